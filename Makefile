@@ -1,0 +1,101 @@
+VERSION := 0.1.0
+
+PREFIX ?= /usr/local
+BUILD ?= build
+MPICC ?= mpicc
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+
+# The launcher of the MPI that MPICC belongs to, by a path that outlives a change of the default.
+MPIEXEC ?= $(shell scripts/find-mpirun '$(MPICC)')
+
+WARNINGS := -Wall -Wextra -Wconversion
+BASE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -DMPIDIAG_VERSION='"$(VERSION)"' $(WARNINGS)
+LIBRARIES := glib-2.0 jansson
+LIBRARY_FLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))) \
+	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56
+LIBRARY_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
+PROBE_LIBS := -pthread -ldl -lm
+
+CORE_SOURCES := $(wildcard common/*.c launch/*.c collect/*.c collect/*/*.c report/*.c report/*/*.c)
+CLI_SOURCES := $(wildcard cli/*.c)
+HARNESS_SOURCES := $(wildcard probes/harness/*.c) common/histogram.c
+PROBE_SOURCES := $(wildcard probes/*.c)
+
+# The build tree has the layout of an installed one, so the command runs from either.
+COMMAND := $(BUILD)/bin/mpidiag
+LIBEXEC := $(BUILD)/libexec/mpidiag
+PROBES := $(PROBE_SOURCES:probes/%.c=$(LIBEXEC)/mpidiag-%)
+TEMPLATES := $(patsubst %,$(BUILD)/share/mpidiag/%,$(wildcard sbatch/*.sbatch))
+CORE := $(BUILD)/obj/libcore.a
+HARNESS := $(BUILD)/mpi/libharness.a
+
+.PHONY: all command deps demo install clean FORCE
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: command $(PROBES) $(LIBEXEC)/mpirun.txt
+command: $(COMMAND) $(TEMPLATES)
+
+# `make -j deps demo` must install before it compiles.
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
+
+deps:
+	@scripts/install-deps build $(if $(filter-out deps all demo install,$(MAKECMDGOALS)),test) \
+		$(if $(filter lint,$(MAKECMDGOALS)),lint)
+
+demo: all
+	$(COMMAND) run --out $(BUILD)/demo-$$(date +%Y%m%d-%H%M%S)
+
+# A file that changes only when its text does, so that what depends on it is rebuilt then.
+define remember
+@mkdir -p $(@D); echo '$(1)' | cmp -s - $@ || echo '$(1)' >$@
+endef
+
+$(BUILD)/obj/flags: FORCE
+	$(call remember,$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(VERSION))
+$(BUILD)/mpi/flags: FORCE
+	$(call remember,$(MPICC) $(MPIEXEC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(VERSION))
+$(LIBEXEC)/mpirun.txt: FORCE
+	$(call remember,$(or $(shell command -v '$(MPIEXEC)'),$(MPIEXEC)))
+
+$(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) $(LIBRARY_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -c $< -o $@
+$(BUILD)/mpi/%.o: %.c $(BUILD)/mpi/flags
+	@mkdir -p $(@D)
+	$(MPICC) $(BASE_FLAGS) -fPIC -pthread $(CPPFLAGS) $(CFLAGS) -MMD -c $< -o $@
+
+$(CORE): $(CORE_SOURCES:%.c=$(BUILD)/obj/%.o)
+$(HARNESS): $(HARNESS_SOURCES:%.c=$(BUILD)/mpi/%.o)
+$(CORE) $(HARNESS):
+	@rm -f $@
+	$(AR) qcs $@ $^
+
+$(COMMAND): $(CLI_SOURCES:%.c=$(BUILD)/obj/%.o) $(CORE)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARY_LIBS) -o $@
+$(LIBEXEC)/mpidiag-%: $(BUILD)/mpi/probes/%.o $(HARNESS)
+	@mkdir -p $(@D)
+	$(MPICC) $(CFLAGS) $(LDFLAGS) $^ $(PROBE_LIBS) -o $@
+
+$(BUILD)/share/mpidiag/%.sbatch: %.sbatch
+	@scripts/install-template $< $@ '$(abspath $(BUILD))/bin'
+
+install: ROOT = $(DESTDIR)$(PREFIX)
+install: all
+	install -D -m 755 -t '$(ROOT)/bin' $(COMMAND)
+	install -D -m 755 -t '$(ROOT)/libexec/mpidiag' $(PROBES)
+	install -m 644 -t '$(ROOT)/libexec/mpidiag' $(LIBEXEC)/mpirun.txt
+	for template in sbatch/*.sbatch; do \
+		scripts/install-template $$template '$(ROOT)/share/mpidiag/'$$template '$(PREFIX)/bin'; done
+	test -e '$(ROOT)/etc/mpidiag/mpidiag.conf' || install -D -m 644 -t '$(ROOT)/etc/mpidiag' etc/mpidiag.conf
+	install -D -m 644 -t '$(ROOT)/share/doc/mpidiag' README.md LICENSE docs/*.md etc/mpidiag.conf
+
+clean:
+	rm -rf $(BUILD)
+
+-include tests/tests.mk
+-include $(wildcard $(BUILD)/*/*/*.d $(BUILD)/*/*/*/*.d)

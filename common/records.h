@@ -1,0 +1,46 @@
+/* What probes, the driver and the collector agree on. docs/formats.md describes each record. */
+#pragma once
+
+#define MPIDIAG_FORMAT 1
+
+/* Records that the harness writes for every probe. */
+#define REC_START "start"
+#define REC_INIT "init"
+#define REC_PHASE "phase"
+#define REC_FAULT "fault"
+#define REC_PAUSED "paused"
+#define REC_STOP "stop"
+#define REC_STACK "stack"
+#define REC_END "end"
+
+/* Why a process wrote REC_STOP. */
+#define STOP_STALL "stall"
+#define STOP_SIGNAL "signal"
+#define STOP_CRASH "crash"
+#define STOP_MPI_ERROR "mpi-error"
+#define STOP_EXIT "exit"
+#define STOP_ORPHANED "orphaned"
+
+#define PHASE_INIT "MPI_Init"
+#define PHASE_FINALIZE "MPI_Finalize"
+
+/* Lines that ranks print for the driver, which must not depend on the file system to hear them. */
+#define PULSE_PREFIX "mpidiag-pulse:"
+#define PULSE_ALIVE PULSE_PREFIX "alive"
+#define PULSE_WORLD PULSE_PREFIX "world"
+#define PULSE_STOPPING PULSE_PREFIX "stopping"
+
+/* How long a stalled rank stays, so that its peers report before the launcher ends them. */
+#define LINGER_SECONDS 1.5
+
+/* The longest log line, newline included. */
+#define RECORD_MAX_BYTES 32768
+
+/* Seconds that MPI_Init and MPI_Finalize may take beyond the stall time. */
+static inline double startup_allowance(long ranks)
+{
+    long root = 1;
+    while (root * root < ranks)
+        root++;
+    return 1.0 + 0.5 * (double)root;
+}

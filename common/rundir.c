@@ -1,0 +1,70 @@
+#include "common/rundir.h"
+
+#include <stdlib.h>
+
+char *rundir_step_name(int id, const char *probe)
+{
+    return g_strdup_printf(RUNDIR_STEPS "/%03d-%s", id, probe);
+}
+
+bool rundir_has(const char *dir, const char *name)
+{
+    g_autofree char *path = g_build_filename(dir, name, NULL);
+    return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+bool rundir_write(const char *dir, const char *name, const char *text, GError **error)
+{
+    g_autofree char *path = g_build_filename(dir, name, NULL);
+    return g_file_set_contents(path, text, -1, error);
+}
+
+bool rundir_write_json(const char *dir, const char *name, const json_t *value, GError **error)
+{
+    char *json = json_dumps(value, JSON_INDENT(1) | JSON_REAL_PRECISION(12));
+    g_autofree char *text = g_strconcat(json, "\n", NULL);
+    free(json);
+    return rundir_write(dir, name, text, error);
+}
+
+json_t *rundir_read_json(const char *dir, const char *name, GError **error)
+{
+    g_autofree char *path = g_build_filename(dir, name, NULL);
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, error))
+        return NULL;
+    json_error_t problem;
+    g_autoptr(json_t) value = json_loads(skip_bom(text), 0, &problem);
+    if (json_is_object(value))
+        return g_steal_pointer(&value);
+    g_set_error(error, MPIDIAG_ERROR, 0, "%s, line %d: %s", name, value ? 1 : problem.line,
+                value ? "not a JSON object" : problem.text);
+    return NULL;
+}
+
+static int compare_names(gconstpointer a, gconstpointer b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+GPtrArray *rundir_list(const char *dir, const char *suffix)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GDir) listing = g_dir_open(dir, 0, NULL);
+    for (const char *name = NULL; listing && (name = g_dir_read_name(listing));)
+        if (name[0] != '.' && g_str_has_suffix(name, suffix))
+            g_ptr_array_add(names, g_strdup(name));
+    g_ptr_array_sort(names, compare_names);
+    return names;
+}
+
+const char *skip_bom(const char *text)
+{
+    return strncmp(text, "\xef\xbb\xbf", 3) == 0 ? text + 3 : text;
+}
+
+char *timestamp_now(void)
+{
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    return g_date_time_format(now, "%Y-%m-%dT%H:%M:%SZ");
+}

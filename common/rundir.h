@@ -1,0 +1,55 @@
+/* The layout of a run directory, and access to its files. */
+#pragma once
+
+#include "common/base.h"
+
+#define RUNDIR_PLAN "plan.json"
+#define RUNDIR_END "end.json"
+#define RUNDIR_JOB "job.json"
+#define RUNDIR_SCRIPT "job.sbatch"
+#define RUNDIR_JOB_OUTPUT "job.out"
+#define RUNDIR_SUMMARY "summary.json"
+#define RUNDIR_REPORT "report.txt"
+#define RUNDIR_STEPS "steps"
+
+#define STEPDIR_STEP "step.json"
+#define STEPDIR_EXIT "exit.json"
+#define STEPDIR_OUTPUT "output.txt"
+#define STEPDIR_HOSTS "hosts"
+#define STEPDIR_LOG_SUFFIX ".jsonl"
+
+/* A step's "kind". */
+#define STEP_SWEEP "sweep"
+#define STEP_TRIAL "trial"
+#define STEP_RETEST "retest"
+
+/* Why the driver ended a step: "ended_by" in STEPDIR_EXIT. */
+#define ENDED_BY_SILENCE "silence"
+#define ENDED_BY_RANK "rank"
+#define ENDED_BY_DEADLINE "deadline"
+#define ENDED_BY_TIME_LIMIT "time-limit"
+#define ENDED_BY_INTERRUPT "interrupt"
+
+#define RUN_MAX_STEPS 10000
+#define STEP_MAX_RANKS 4000000
+
+/* "steps/007-bcast", relative to the run directory. */
+char *rundir_step_name(int id, const char *probe);
+
+bool rundir_has(const char *dir, const char *name);
+
+/* Writes are atomic: a reader sees the whole file or none. */
+bool rundir_write(const char *dir, const char *name, const char *text, GError **error);
+bool rundir_write_json(const char *dir, const char *name, const json_t *value, GError **error);
+
+/* A JSON object. A file that does not exist gives G_FILE_ERROR_NOENT. */
+json_t *rundir_read_json(const char *dir, const char *name, GError **error);
+
+/* The names in a directory that end in `suffix`, with numbers in order. Empty if unreadable. */
+GPtrArray *rundir_list(const char *dir, const char *suffix);
+
+/* The text after a byte-order mark, which editors on Windows put in front. */
+const char *skip_bom(const char *text);
+
+/* The present time in UTC, as ISO 8601. */
+char *timestamp_now(void);

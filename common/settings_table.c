@@ -1,0 +1,32 @@
+/* etc/mpidiag.conf explains each setting; a test holds the two in step. */
+#include "common/settings.h"
+
+#define DAY 86400.0
+#define MIB 1048576.0
+
+const Setting settings_table[] = {
+    {"sweep.probes", SETTING_CHOICES, "all", .words = "all eager bcast threads"},
+    {"sweep.nodes", SETTING_COUNTS, "auto", 1, 200000, "all auto"},
+    {"sweep.ranks_per_node", SETTING_COUNTS, "auto", 1, 4096, "auto"},
+    {"sweep.bind", SETTING_CHOICES, "auto", .words = "none cores threads sockets ldoms auto"},
+    {"sweep.cpus_per_task", SETTING_COUNT, "auto", 1, 4096, "auto"},
+    {"sweep.duration", SETTING_SECONDS, "1.5", 0.05, 366 * DAY, NULL},
+    {"sweep.stall", SETTING_SECONDS, "30", 0.2, DAY, NULL},
+
+    {"launch.launcher", SETTING_CHOICE, "auto", .words = "srun mpirun auto"},
+    {"launch.mpi", SETTING_TEXT, "auto", .words = NULL},
+    {"launch.mpirun", SETTING_TEXT, "auto", .words = NULL},
+
+    {"submit.template", SETTING_TEXT, "quick", .words = NULL},
+    {"submit.default_nodes", SETTING_COUNT, "4", 1, 200000, NULL},
+    {"submit.max_node_hours", SETTING_NUMBER, "100", 0, 1e9, NULL},
+    {"submit.exclusive", SETTING_FLAG, "true", .words = NULL},
+
+    {"limits.memory_per_node", SETTING_BYTES, "512M", 16 * MIB, 1048576 * MIB, NULL},
+    {"limits.log_per_node_above", SETTING_COUNT, "512", 0, 1e9, NULL},
+    {"limits.core_files", SETTING_FLAG, "false", .words = NULL},
+    {"limits.eager_search", SETTING_BYTES, "32M", 1024, 1024 * MIB, NULL},
+
+    {"thresholds.memory_growth", SETTING_BYTES, "4M", 0, 1048576 * MIB, NULL},
+    {.name = NULL},
+};

@@ -1,0 +1,127 @@
+#include "common/words.h"
+
+#include <math.h>
+
+typedef struct {
+    const char *spellings;
+    double factor;
+} Unit;
+
+static bool parse_quantity(const char *text, const Unit *units, double *value)
+{
+    size_t digits = strspn(text, "0123456789.");
+    g_autofree char *number = g_strndup(text, digits);
+    char *end = NULL;
+    *value = g_ascii_strtod(number, &end);
+    if (!digits || *end)
+        return false;
+    g_autofree char *unit = g_strstrip(g_ascii_strdown(text + digits, -1));
+    for (; *unit && units->spellings; units++) {
+        g_auto(GStrv) spellings = g_strsplit(units->spellings, " ", -1);
+        if (g_strv_contains((const char *const *)spellings, unit)) {
+            *value *= units->factor;
+            return true;
+        }
+    }
+    return !*unit;
+}
+
+bool parse_seconds(const char *text, double *seconds)
+{
+    static const Unit units[] = {
+        {"ms", 1e-3},           {"s sec second seconds", 1}, {"m min minute minutes", 60},
+        {"h hour hours", 3600}, {"d day days", 86400},       {NULL, 0}};
+    return parse_quantity(text, units, seconds) && isfinite(*seconds);
+}
+
+bool parse_bytes(const char *text, gint64 *bytes)
+{
+    static const Unit units[] = {{"b bytes", 1},
+                                 {"k kb kib", 0x1p10},
+                                 {"m mb mib", 0x1p20},
+                                 {"g gb gib", 0x1p30},
+                                 {NULL, 0}};
+    double value = 0;
+    if (!parse_quantity(text, units, &value) || value > 0x1p62)
+        return false;
+    *bytes = (gint64)value;
+    return true;
+}
+
+const char *say(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return g_intern_string(text);
+}
+
+const char *say_number(double value)
+{
+    double size = fabs(value);
+    if (size >= 999500)
+        return say("%.3gM", value / 1e6);
+    if (size >= 1e4)
+        return say("%.3gk", value / 1e3);
+    return size >= 100 ? say("%.0f", value) : say("%.3g", value);
+}
+
+const char *say_seconds(double seconds)
+{
+    if (seconds >= 2 * 86400)
+        return say("%s days", say_number(seconds / 86400));
+    if (seconds >= 2 * 3600)
+        return say("%s h", say_number(seconds / 3600));
+    if (seconds >= 120)
+        return say("%s min", say_number(seconds / 60));
+    return say("%s s", say_number(seconds));
+}
+
+const char *say_bytes(double bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+    size_t unit = 0;
+    for (; fabs(bytes) >= 1024 && unit + 1 < G_N_ELEMENTS(units); unit++)
+        bytes /= 1024;
+    return say("%s %s", say_number(bytes), units[unit]);
+}
+
+static size_t edit_distance(const char *a, const char *b)
+{
+    size_t length = strlen(b);
+    g_autofree size_t *row = g_new(size_t, length + 1);
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (; *a; a++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            size_t replaced = diagonal + (g_ascii_tolower(*a) != g_ascii_tolower(b[j - 1]));
+            diagonal = row[j];
+            row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
+const char *nearest_word(const char *word, const char *const *candidates)
+{
+    const char *nearest = candidates[0];
+    size_t fewest = G_MAXSIZE;
+    for (; *candidates; candidates++) {
+        /* An abbreviation is nearer than its missing letters suggest. */
+        bool abbreviates = strlen(word) >= 3 && g_str_has_prefix(*candidates, word);
+        size_t edits = abbreviates ? 1 : edit_distance(word, *candidates);
+        if (edits < fewest) {
+            fewest = edits;
+            nearest = *candidates;
+        }
+    }
+    return nearest;
+}
+
+char *shell_word(const char *text)
+{
+    size_t plain = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+=.,/:@%");
+    return plain && !text[plain] ? g_strdup(text) : g_shell_quote(text);
+}

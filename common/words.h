@@ -1,0 +1,24 @@
+/* Quantities and names, from and for people. */
+#pragma once
+
+#include "common/base.h"
+
+/* "0.5", "90s", "10m", "8h", "2d". */
+bool parse_seconds(const char *text, double *seconds);
+
+/* "4096", "64K", "16 MiB", "1G": powers of 1024. */
+bool parse_bytes(const char *text, gint64 *bytes);
+
+/* These return interned strings, to be used as they are in messages. */
+const char *say(const char *format, ...) G_GNUC_PRINTF(1, 2);
+const char *say_seconds(double seconds);
+const char *say_bytes(double bytes);
+
+/* Three significant digits: "0.153", "47.2", "1250", "3.1M". */
+const char *say_number(double value);
+
+/* The candidate (NULL-terminated, not empty) with the fewest edits from `word`. */
+const char *nearest_word(const char *word, const char *const *candidates);
+
+/* One word that a POSIX shell reads back as `text`, quoted only where that is needed. */
+char *shell_word(const char *text);
