@@ -1,0 +1,345 @@
+/* A soak of MPI_Bcast in which every byte is checked. It cycles through the patterns until the
+ * time is up, in short batches. Between batches all ranks meet, which bounds how far the root
+ * can run ahead; how far it would run is measured apart, at the end. */
+#include "probes/harness/agree.h"
+#include "probes/harness/identity.h"
+#include "probes/harness/pattern.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BATCH_SECONDS 0.004
+#define STALL_SECONDS 0.1 /* one call that takes longer is counted as a stall */
+
+enum { MAX_BATCH = 4096, FIRST_RUN = 10000, MIN_SAMPLES = 16, MAX_SAMPLES = 120 };
+enum { TIME_EVERY = 61, QUEUE_ENTRY_BYTES = 1024, MAX_LEAD = 100000, TAG_RESUMED = 1 };
+enum { BLOCK = 40, BLOCK_STRIDE = 64, GUARD_BYTES = 64, GUARD = 0xa5 };
+
+typedef struct {
+    const char *name;
+    int bytes;
+    bool rotating;
+    bool barriers;
+    bool strided;
+} Pattern;
+
+static const Pattern patterns[] = {
+    {.name = "one int, fixed root", .bytes = sizeof(int)},
+    {.name = "8 B, fixed root", .bytes = 8},
+    {.name = "8 B, rotating root", .bytes = 8, .rotating = true},
+    {.name = "1 B, with barriers", .bytes = 1, .barriers = true},
+    {.name = "2 KiB, rotating root", .bytes = 2048, .rotating = true},
+    {.name = "2000 B strided", .bytes = 50 * BLOCK, .strided = true},
+    {.name = "32 KiB, with barriers", .bytes = 32768, .rotating = true, .barriers = true},
+    {.name = "100 kB strided, rotating root",
+     .bytes = 2500 * BLOCK,
+     .rotating = true,
+     .strided = true},
+    {.name = "1 MiB, fixed root", .bytes = 1 << 20},
+    {.name = "2 MiB + 1, with barriers",
+     .bytes = (2 << 20) + 1,
+     .rotating = true,
+     .barriers = true},
+};
+
+enum { PATTERNS = COUNT_OF(patterns) };
+
+typedef struct {
+    MPI_Datatype type;
+    int count;
+    size_t extent; /* 0 where the pattern does not fit into the memory budget */
+    int batch;
+    int time_every;
+    int64_t calls;
+    double seconds;
+    Histogram latency;
+} Tally;
+
+static struct {
+    unsigned char *expected;
+    unsigned char *outgoing; /* a second copy, so that the root can check its own buffer */
+    unsigned char *incoming;
+    double memory;
+    int64_t iteration;
+    int64_t first_rss;
+    int64_t rss;
+    double began;
+    double elapsed; /* as agreed among all ranks */
+    bool memory_capped;
+    Tally tallies[PATTERNS];
+} soak;
+
+/* Since the last sample. */
+static struct {
+    double began;
+    int64_t first_iteration;
+    int64_t stalls;
+    double longest;
+    Histogram latency; /* of the first pattern, so that samples compare */
+} interval;
+
+static void check_strided(unsigned char *actual, const unsigned char *expected, size_t extent,
+                          int root)
+{
+    static const unsigned char gap[BLOCK_STRIDE - BLOCK] = {[0 ... BLOCK_STRIDE - BLOCK - 1] =
+                                                                GUARD};
+    for (size_t at = 0; at < extent; at += BLOCK_STRIDE) {
+        if (memcmp(actual + at, expected + at, BLOCK) != 0)
+            pattern_report(actual + at, expected + at, BLOCK, at, root);
+        if (memcmp(actual + at + BLOCK, gap, sizeof gap) != 0)
+            pattern_report(actual + at + BLOCK, gap, sizeof gap, at + BLOCK, root);
+    }
+}
+
+static inline bool differs(const unsigned char *a, const unsigned char *b, size_t bytes)
+{
+    /* Constant sizes compile to one comparison, which the rate of small broadcasts shows. */
+    if (bytes == 8)
+        return memcmp(a, b, 8) != 0;
+    return bytes == 4 ? memcmp(a, b, 4) != 0 : memcmp(a, b, bytes) != 0;
+}
+
+/* Returns the nanoseconds in MPI_Bcast if `timed`, else 0. */
+static inline uint64_t broadcast(const Pattern *pattern, const Tally *tally, bool timed)
+{
+    progress_iteration(++soak.iteration);
+    int root = pattern->rotating ? (int)(soak.iteration % job.ranks) : 0;
+    size_t window = pattern_window((uint64_t)soak.iteration);
+    const unsigned char *expected = soak.expected + window;
+    unsigned char *buffer = root == job.rank ? soak.outgoing + window : soak.incoming;
+
+    uint64_t began = timed ? clock_ns() : 0;
+    CALL_WITH(root, pattern->bytes, MPI_Bcast, buffer, tally->count, tally->type, root,
+              MPI_COMM_WORLD);
+    uint64_t took = timed ? clock_ns() - began : 0;
+
+    if (pattern->strided && root != job.rank) {
+        check_strided(buffer, expected, tally->extent, root);
+    } else if (differs(buffer, expected, tally->extent)) {
+        pattern_report(buffer, expected, tally->extent, 0, root);
+        memcpy(buffer, expected, tally->extent);
+    }
+    if (pattern->barriers)
+        CALL(MPI_Barrier, MPI_COMM_WORLD);
+    return took;
+}
+
+static void check_guard(size_t extent)
+{
+    static const unsigned char guard[GUARD_BYTES] = {[0 ... GUARD_BYTES - 1] = GUARD};
+    if (memcmp(soak.incoming + extent, guard, sizeof guard) != 0)
+        pattern_report(soak.incoming + extent, guard, sizeof guard, extent, NO_PEER);
+}
+
+/* Returns the seconds that the batch took on this rank. */
+static double run_batch(int index)
+{
+    Tally *tally = &soak.tallies[index];
+    double began = clock_now();
+    double lap = began;
+    /* The first call of a batch is timed only if all are: it waits for ranks leaving the meeting.
+     */
+    for (int i = 0, untimed = tally->time_every - 1; i < tally->batch; i++) {
+        bool timed = untimed-- == 0;
+        uint64_t took = broadcast(&patterns[index], tally, timed);
+        if (!timed)
+            continue;
+        untimed = tally->time_every - 1;
+        histogram_add(&tally->latency, took);
+        if (index == 0)
+            histogram_add(&interval.latency, took);
+        double now = clock_now();
+        interval.stalls += now - lap > STALL_SECONDS;
+        interval.longest = fmax(interval.longest, now - lap);
+        lap = now;
+    }
+    check_guard(tally->extent);
+    tally->calls += tally->batch;
+    return clock_now() - began;
+}
+
+static void log_sample(void)
+{
+    Record record;
+    log_begin(&record, "sample");
+    record_real(&record, "elapsed", soak.elapsed);
+    record_text(&record, "phase", progress.phase);
+    record_int(&record, "iteration", soak.iteration);
+    record_real(&record, "rate",
+                (double)(soak.iteration - interval.first_iteration) /
+                    (soak.elapsed - interval.began));
+    record_int(&record, "rss", soak.rss);
+    record_int(&record, "stalls", interval.stalls);
+    record_real(&record, "longest_s", interval.longest);
+    record_histogram(&record, "latency", &interval.latency);
+    log_write(&record);
+    memset(&interval, 0, sizeof interval);
+    interval.began = soak.elapsed;
+    interval.first_iteration = soak.iteration;
+}
+
+/* All ranks derive the next batch from the same agreed figures, so they stay in step. */
+static void meet_after_batch(int index, double took)
+{
+    Tally *tally = &soak.tallies[index];
+    double agreed[] = {took, clock_now() - soak.began, (double)(soak.rss - soak.first_rss)};
+    agree_max(agreed, COUNT_OF(agreed), WAIT_BUSY);
+    tally->seconds += agreed[0];
+    soak.elapsed = agreed[1];
+    soak.memory_capped = agreed[2] > soak.memory;
+
+    double per_call = fmax(agreed[0] / tally->batch, 1e-9);
+    double fits = soak.memory / 16 / (patterns[index].bytes + QUEUE_ENTRY_BYTES);
+    double next = fmin(fmin(BATCH_SECONDS / per_call, 4.0 * tally->batch), fmin(fits, MAX_BATCH));
+    tally->batch = (int)fmax(next, 2);
+    tally->time_every = per_call < 2e-6 && tally->batch > TIME_EVERY ? TIME_EVERY : 1;
+}
+
+static double sample_period(void)
+{
+    return fmax(job.duration / MAX_SAMPLES, fmin(job.duration / MIN_SAMPLES, 2));
+}
+
+static void run_slice(int index, bool first_cycle)
+{
+    Tally *tally = &soak.tallies[index];
+    if (first_cycle)
+        progress_phase(patterns[index].name, true);
+    else
+        progress_phase_again(patterns[index].name, true);
+    memset(soak.incoming, GUARD, tally->extent + GUARD_BYTES);
+    double until = soak.elapsed + fmin(sample_period() / PATTERNS, 0.25);
+    /* The opening run is long enough to meet what a library does every thousandth call. */
+    bool opening = first_cycle && index == 0;
+    do
+        meet_after_batch(index, run_batch(index));
+    while (soak.elapsed < until ||
+           (opening && soak.iteration < FIRST_RUN && soak.elapsed < fmax(job.duration / 2, 1)));
+    soak.rss = identity_private_bytes();
+}
+
+static void prepare(void)
+{
+    soak.memory = job.memory / job.ranks_per_node;
+    size_t largest = 0;
+    for (int i = 0; i < PATTERNS; i++) {
+        const Pattern *pattern = &patterns[i];
+        Tally *tally = &soak.tallies[i];
+        *tally = (Tally){.type = i == 0 ? MPI_INT : MPI_BYTE, .batch = 2, .time_every = 1};
+        tally->count = i == 0 || pattern->strided ? 1 : pattern->bytes;
+        size_t extent = (size_t)pattern->bytes;
+        if (pattern->strided) {
+            extent = extent / BLOCK * BLOCK_STRIDE;
+            CALL(MPI_Type_vector, pattern->bytes / BLOCK, BLOCK, BLOCK_STRIDE, MPI_BYTE,
+                 &tally->type);
+            CALL(MPI_Type_commit, &tally->type);
+        }
+        tally->extent = 3.5 * (double)extent <= soak.memory ? extent : 0;
+        largest = tally->extent > largest ? tally->extent : largest;
+    }
+    soak.expected = pattern_new(largest);
+    soak.outgoing = pattern_new(largest);
+    soak.incoming = process_alloc(largest + GUARD_BYTES);
+}
+
+static void log_patterns(void)
+{
+    static atomic_flag logged = ATOMIC_FLAG_INIT;
+    if (!soak.incoming || atomic_flag_test_and_set(&logged))
+        return;
+    Record record;
+    log_begin(&record, "soak");
+    record_int(&record, "iterations", soak.iteration);
+    record_flag(&record, "memory_capped", soak.memory_capped);
+    log_write(&record);
+    for (int i = 0; i < PATTERNS; i++) {
+        log_begin(&record, "pattern");
+        record_text(&record, "name", patterns[i].name);
+        record_int(&record, "bytes", patterns[i].bytes);
+        record_flag(&record, "fits", soak.tallies[i].extent > 0);
+        record_int(&record, "calls", soak.tallies[i].calls);
+        record_real(&record, "seconds", soak.tallies[i].seconds);
+        record_histogram(&record, "latency", &soak.tallies[i].latency);
+        log_write(&record);
+    }
+}
+
+/* Stays inside MPI, so that the library takes in what the root sends, but joins no broadcast. */
+static void lag_behind(double seconds, int64_t rss_limit)
+{
+    int found = 0;
+    for (double until = clock_now() + seconds; clock_now() < until;) {
+        for (int i = 0; i < 64; i++)
+            CALL(MPI_Iprobe, 0, TAG_RESUMED, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+        if (identity_private_bytes() > rss_limit)
+            break;
+    }
+    CALL_WITH(0, 0, MPI_Send, NULL, 0, MPI_BYTE, 0, TAG_RESUMED, MPI_COMM_WORLD);
+}
+
+/* The last rank lags while the root broadcasts as many integers as the memory cap could queue. */
+static void measure_run_ahead(void)
+{
+    const Tally *tally = &soak.tallies[0];
+    double seconds = fmin(0.1, job.stall / 4);
+    double in_time = seconds * (double)tally->calls / tally->seconds;
+    int64_t offered =
+        (int64_t)fmax(16, fmin(fmin(MAX_LEAD, in_time / 2), soak.memory / 2 / QUEUE_ENTRY_BYTES));
+    int laggard = job.ranks - 1;
+    progress_phase("root runs ahead", true);
+    int64_t rss_before = identity_private_bytes();
+    int64_t rss_peak = rss_before;
+    MPI_Request resumed = MPI_REQUEST_NULL;
+    if (job.rank == 0)
+        CALL_WITH(laggard, 0, MPI_Irecv, NULL, 0, MPI_BYTE, laggard, TAG_RESUMED, MPI_COMM_WORLD,
+                  &resumed);
+    if (job.rank == laggard)
+        lag_behind(seconds, rss_before + (int64_t)(soak.memory / 2));
+
+    int64_t lead = 0;
+    for (int64_t i = 0, laggard_is_back = job.rank != 0; i < offered; i++) {
+        if (i % 1024 == 0 || i == offered - 1)
+            rss_peak = (int64_t)fmax((double)rss_peak, (double)identity_private_bytes());
+        broadcast(&patterns[0], tally, false);
+        int back = 1;
+        if (!laggard_is_back)
+            CALL_WITH(laggard, 0, MPI_Test, &resumed, &back, MPI_STATUS_IGNORE);
+        laggard_is_back = back;
+        lead += !back;
+    }
+    CALL_WITH(laggard, 0, MPI_Wait, &resumed, MPI_STATUS_IGNORE);
+
+    Record record;
+    log_begin(&record, "run_ahead");
+    record_int(&record, "offered", offered);
+    record_int(&record, "lead", lead);
+    record_int(&record, "rss_growth", rss_peak - rss_before);
+    log_write(&record);
+}
+
+static void run(void)
+{
+    prepare();
+    soak.began = clock_now();
+    for (bool first_cycle = true;
+         first_cycle || (soak.elapsed < job.duration && !soak.memory_capped); first_cycle = false) {
+        for (int i = 0; i < PATTERNS && (first_cycle || soak.elapsed < job.duration); i++) {
+            if (soak.tallies[i].extent && !soak.memory_capped)
+                run_slice(i, first_cycle);
+            if (first_cycle)
+                soak.first_rss = soak.rss;
+        }
+        if (soak.elapsed - interval.began >= sample_period() || soak.memory_capped ||
+            soak.elapsed >= job.duration)
+            log_sample();
+    }
+    log_patterns();
+    if (job.ranks > 1 && !soak.memory_capped)
+        measure_run_ahead();
+    for (int i = 0; i < PATTERNS; i++)
+        if (patterns[i].strided)
+            CALL(MPI_Type_free, &soak.tallies[i].type);
+}
+
+const Probe probe = {.name = "bcast", .run = run, .last_words = log_patterns};

@@ -1,0 +1,11 @@
+/* The library's own account of its settings, through MPI_T. */
+#pragma once
+
+/* Call before MPI_Init, which then reuses the components that this loads. */
+void cvars_open(void);
+
+/* Writes a "cvars" record of the integer settings whose names match one of the patterns
+ * (NULL-terminated, as for fnmatch, in any letter case). */
+void cvars_log(const char *const *patterns);
+
+void cvars_close(void);

@@ -1,0 +1,143 @@
+#include "probes/harness/identity.h"
+
+#include "probes/harness/clock.h"
+#include "probes/harness/job.h"
+#include "probes/harness/log.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MAX_CPUS = 8192, MAX_NAME = 128 };
+
+/* SLURM's variables are named one by one: its prefix also covers tokens and free text. */
+static const char *const allowed[] = {"OMPI_MCA_*",
+                                      "PMIX_MCA_*",
+                                      "PRTE_MCA_*",
+                                      "MPIR_CVAR_*",
+                                      "MPICH_*",
+                                      "MV2_*",
+                                      "MVP_*",
+                                      "I_MPI_*",
+                                      "UCX_*",
+                                      "UCC_*",
+                                      "FI_*",
+                                      "PSM2_*",
+                                      "PSM3_*",
+                                      "HCOLL_*",
+                                      "OMP_NUM_THREADS",
+                                      "OMP_PROC_BIND",
+                                      "OMP_PLACES",
+                                      "LD_PRELOAD",
+                                      "SLURM_JOB_ID",
+                                      "SLURM_STEP_ID",
+                                      "SLURM_MPI_TYPE",
+                                      "SLURM_CPU_BIND_TYPE",
+                                      "SLURM_CPUS_PER_TASK",
+                                      "SLURM_CPUS_ON_NODE",
+                                      "SLURM_DISTRIBUTION",
+                                      "SLURM_HINT",
+                                      "SLURM_MEM_PER_*",
+                                      "SLURM_NETWORK",
+                                      "SLURM_PMIX_DIRECT_CONN*",
+                                      "SLURM_TOPOLOGY_ADDR",
+                                      NULL};
+
+static const char *const refused[] = {
+    /* Secrets, under whatever prefix. */
+    "*JWT*", "*TOKEN*", "*SECRET*", "*PASS*", "*PWD*", "*CRED*", "*AUTH*", "*KEY*", "*COOKIE*",
+    "*PRIVATE*", "*LICENSE*", "*UUID*", "*precondition_transports*",
+    /* The launcher's wiring, which differs in every step and holds its contact addresses. */
+    "OMPI_MCA_orte_*", "OMPI_MCA_ess*", "OMPI_MCA_initial_wdir", "OMPI_MCA_pmix",
+    "OMPI_MCA_shmem_RUNTIME*", "OMPI_MCA_num_procs", "OMPI_MCA_cpu_type", "*_HOSTNAME",
+    "I_MPI_INFO_*", "I_MPI_PIN_INFO", "I_MPI_PIN_MAPPING", NULL};
+
+static bool matches_any(const char *const *patterns, const char *name, int flags)
+{
+    for (; *patterns; patterns++)
+        if (fnmatch(*patterns, name, flags) == 0)
+            return true;
+    return false;
+}
+
+bool identity_may_log(const char *name, const char *value)
+{
+    bool password_in_url = fnmatch("*://*:*@*", value, 0) == 0;
+    return matches_any(allowed, name, 0) && !matches_any(refused, name, FNM_CASEFOLD) &&
+           !password_in_url;
+}
+
+static void record_settings(Record *record)
+{
+    record_open_object(record, "env");
+    for (char **entry = environ; *entry; entry++) {
+        char name[MAX_NAME];
+        size_t length = strcspn(*entry, "=");
+        if (length >= sizeof name || !(*entry)[length])
+            continue;
+        snprintf(name, sizeof name, "%.*s", (int)length, *entry);
+        if (identity_may_log(name, *entry + length + 1))
+            record_text(record, name, *entry + length + 1);
+    }
+    record_close(record);
+}
+
+void identity_record_cpus(Record *record, const char *key)
+{
+    cpu_set_t mask[MAX_CPUS / CPU_SETSIZE];
+    char list[RECORD_MAX_TEXT] = "";
+    size_t length = 0;
+    bool known = sched_getaffinity(0, sizeof mask, mask) == 0;
+    for (size_t cpu = 0; known && cpu < MAX_CPUS && length + 16 < sizeof list; cpu++) {
+        if (!CPU_ISSET_S(cpu, sizeof mask, mask))
+            continue;
+        size_t first = cpu;
+        while (CPU_ISSET_S(cpu + 1, sizeof mask, mask))
+            cpu++;
+        length += (size_t)sprintf(list + length, "%s%zu", length ? "," : "", first);
+        if (cpu > first)
+            length += (size_t)sprintf(list + length, "-%zu", cpu);
+    }
+    record_text(record, key, list);
+}
+
+void identity_log_start(const char *probe)
+{
+    Record record;
+    log_begin(&record, REC_START);
+    record_int(&record, "format", MPIDIAG_FORMAT);
+    record_text(&record, "probe", probe);
+    record_text(&record, "host", job.node);
+    record_text(&record, "slurm_node", getenv("SLURMD_NODENAME"));
+    record_int(&record, "pid", getpid());
+    record_real(&record, "time", clock_read(CLOCK_REALTIME));
+    identity_record_cpus(&record, "cpus");
+    record_settings(&record);
+    log_write(&record);
+}
+
+char *read_small_file(const char *path, char *buffer, size_t size)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? 0 : read(fd, buffer, size - 1);
+    if (fd >= 0)
+        close(fd);
+    if (length > 0 && buffer[length - 1] == '\n')
+        length--;
+    buffer[length > 0 ? length : 0] = '\0';
+    return buffer;
+}
+
+int64_t identity_private_bytes(void)
+{
+    char text[256];
+    char *at = read_small_file("/proc/self/statm", text, sizeof text);
+    int64_t pages[3]; /* mapped, resident, shared */
+    for (int i = 0; i < 3; i++)
+        pages[i] = strtoll(at, &at, 10);
+    return (pages[1] - pages[2]) * sysconf(_SC_PAGESIZE);
+}

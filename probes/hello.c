@@ -1,0 +1,8 @@
+/* Starts and ends MPI, and nothing else: the driver's trial of a way to launch. */
+#include "probes/harness/probe.h"
+
+static void run(void)
+{
+}
+
+const Probe probe = {.name = "hello", .run = run};
