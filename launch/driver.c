@@ -1,0 +1,232 @@
+#include "launch/driver.h"
+
+#include "common/fields.h"
+#include "common/hostlist.h"
+#include "common/records.h"
+#include "common/rundir.h"
+#include "common/words.h"
+#include "launch/argv.h"
+#include "launch/install.h"
+#include "launch/interrupt.h"
+#include "launch/meter.h"
+#include "launch/outdir.h"
+#include "launch/slurm.h"
+#include "launch/supervise.h"
+#include "launch/trial.h"
+
+#include <math.h>
+
+Driver *driver_new(json_t *settings, GError **error)
+{
+    g_autoptr(Driver) driver = g_new0(Driver, 1);
+    driver->settings = json_incref(settings);
+    driver->lost_hosts = g_ptr_array_new();
+    driver->began = seconds_now();
+    driver->dir = "DIR";
+    driver->run_id = say("%08x", g_random_int());
+    driver->allocation = allocation_find(error);
+    if (!driver->allocation ||
+        !launcher_choose(&driver->launcher, settings, driver->allocation, error))
+        return NULL;
+    driver->steps = plan_sweep(settings, driver->allocation, error);
+    if (!driver->steps)
+        return NULL;
+    driver->last_step_id = (int)driver->steps->len;
+    FOR_EACH (const Step, step, driver->steps)
+        driver->total_estimate += step_estimate(step);
+    return g_steal_pointer(&driver);
+}
+
+void driver_free(Driver *driver)
+{
+    json_decref(driver->settings);
+    g_clear_pointer(&driver->allocation, allocation_free);
+    g_clear_pointer(&driver->steps, g_ptr_array_unref);
+    g_ptr_array_unref(driver->lost_hosts);
+    g_clear_error(&driver->write_error);
+    g_free(driver);
+}
+
+bool driver_begin(Driver *driver, const char *dir, GError **error)
+{
+    if (!outdir_claim(dir, RUNDIR_PLAN, error))
+        return false;
+    driver->dir = dir;
+    g_autofree char *hosts = hostlist_compress(driver->allocation->hosts);
+    g_autofree char *now = timestamp_now();
+    g_autoptr(json_t) plan = json_pack("{si ss ss ss}", "format", MPIDIAG_FORMAT, "version",
+                                       MPIDIAG_VERSION, "run", driver->run_id, "started", now);
+    set_text(plan, "job", driver->allocation->job);
+    set_text(plan, "hosts", hosts);
+    json_object_set(plan, "settings", driver->settings);
+    FOR_EACH (const Step, step, driver->steps)
+        json_array_append_new(child_array(plan, "steps"), step_to_json(step));
+    return rundir_write_json(dir, RUNDIR_PLAN, plan, error);
+}
+
+double driver_reserve(const GPtrArray *steps)
+{
+    double logs = 0;
+    FOR_EACH (const Step, step, steps)
+        logs += step->skip ? 0 : step_ranks(step);
+    return 10 + logs / 2000;
+}
+
+static double last_moment(const Driver *driver)
+{
+    return driver->allocation->ends_at - driver_reserve(driver->steps);
+}
+
+bool driver_may_go_on(const Driver *driver)
+{
+    return !interrupt_signal() && !driver->write_error && seconds_now() + 1 < last_moment(driver);
+}
+
+static const char *step_dir(const Driver *driver, const Step *step)
+{
+    g_autofree char *name = rundir_step_name(step->id, step->probe->name);
+    return say("%s/%s", driver->dir, name);
+}
+
+GPtrArray *driver_command(const Driver *driver, const Step *step)
+{
+    const json_t *settings = driver->settings;
+    const char *dir = step_dir(driver, step);
+    GPtrArray *argv = launcher_command(&driver->launcher, step, say("%s/" STEPDIR_HOSTS, dir));
+    argv_add(argv, "%s", install_path(INSTALL_PROBES, say("mpidiag-%s", step->probe->name)));
+    argv_add(argv, "dir=%s", dir);
+    argv_add(argv, "run=%s", driver->run_id);
+    argv_add(argv, "step=%d", step->id);
+    argv_add(argv, "ranks=%d", step_ranks(step));
+    argv_add(argv, "ranks_per_node=%d", step->ranks_per_node);
+    argv_add(argv, "duration=%.9g", step->duration);
+    argv_add(argv, "stall=%.9g", step->stall);
+    argv_add(argv, "memory=%.0f", field_number(settings, "limits.memory_per_node"));
+    argv_add(argv, "eager_search=%.0f", field_number(settings, "limits.eager_search"));
+    if (step_ranks(step) > field_int(settings, "limits.log_per_node_above"))
+        argv_add(argv, "log_per_node=1");
+    if (field_flag(settings, "limits.core_files"))
+        argv_add(argv, "core_files=1");
+    return argv;
+}
+
+static bool write_step_file(Driver *driver, const Step *step, const char *name, const json_t *value)
+{
+    g_mkdir_with_parents(step_dir(driver, step), 0777);
+    return rundir_write_json(step_dir(driver, step), name, value,
+                             driver->write_error ? NULL : &driver->write_error);
+}
+
+typedef struct {
+    const Driver *driver;
+    const Step *step;
+    const char *caption;
+} Showing;
+
+static void show_progress(double elapsed, void *data)
+{
+    const Showing *showing = data;
+    double of_step = same(showing->step->kind, STEP_SWEEP) ? step_estimate(showing->step) : 0;
+    meter_show((showing->driver->done_estimate + MIN(elapsed, of_step)) /
+                   MAX(showing->driver->total_estimate, 1),
+               showing->caption);
+}
+
+static void look_for_lost_hosts(Driver *driver, const Step *step, json_t *exit)
+{
+    g_autoptr(GPtrArray) lost = slurm_lost_hosts(step->hosts);
+    g_autofree char *list = hostlist_compress(lost);
+    if (!lost->len || interrupt_signal())
+        return;
+    set_text(exit, "lost_hosts", list);
+    FOR_EACH (char, host, lost)
+        g_ptr_array_add(driver->lost_hosts, host);
+}
+
+static json_t *launch(Driver *driver, const Step *step, GPtrArray *argv, const char *caption)
+{
+    const char *dir = step_dir(driver, step);
+    g_autofree char *host_file = launcher_host_file(&driver->launcher, step);
+    if (host_file)
+        rundir_write(dir, STEPDIR_HOSTS, host_file, NULL);
+    g_auto(GStrv) env = launcher_environment(&driver->launcher);
+    Showing showing = {driver, step, caption};
+    Supervision how = {
+        .silence = step->stall + startup_allowance(step_ranks(step)) + 2,
+        .deadline = 120 + 2 * step->stall + 3 * step_estimate(step),
+        .time_limit = last_moment(driver),
+        .warning_signal = launcher_warning_signal(&driver->launcher),
+        .on_tick = show_progress,
+        .data = &showing,
+    };
+    show_progress(0, &showing);
+    return supervise(argv_words(argv), env, say("%s/" STEPDIR_OUTPUT, dir), &how);
+}
+
+json_t *driver_run_step(Driver *driver, Step *step, const char *caption)
+{
+    if (!step->id)
+        step->id = ++driver->last_step_id;
+    g_autoptr(GPtrArray) argv = driver_command(driver, step);
+    g_autoptr(json_t) record = step_to_json(step);
+    g_autofree char *now = timestamp_now();
+    set_text(record, "started", now);
+    set_text(record, "launcher", launcher_title(&driver->launcher));
+    json_object_set_new(record, "command", text_array(argv));
+    if (!write_step_file(driver, step, STEPDIR_STEP, record))
+        return json_object();
+
+    json_t *exit = driver->launcher.problem ? json_object() : launch(driver, step, argv, caption);
+    if (driver->launcher.problem)
+        set_text(exit, "error", driver->launcher.problem);
+    bool broke = field_int(exit, "exit_code") != 0 || json_object_get(exit, "ended_by");
+    if (broke && driver->allocation->job && driver_may_go_on(driver))
+        look_for_lost_hosts(driver, step, exit);
+    write_step_file(driver, step, STEPDIR_EXIT, exit);
+    return exit;
+}
+
+/* Moves the step off lost hosts. Returns false if too few are left. */
+static bool avoid_lost_hosts(const Driver *driver, Step *step)
+{
+    g_autoptr(GPtrArray) alive = hostlist_without(driver->allocation->hosts, driver->lost_hosts);
+    if (alive->len < step->hosts->len)
+        return false;
+    memcpy(step->hosts->pdata, alive->pdata, step->hosts->len * sizeof(gpointer));
+    return true;
+}
+
+void driver_sweep(Driver *driver)
+{
+    bool tried = driver->launcher.kind != LAUNCHER_SRUN || driver->launcher.mpi_type;
+    FOR_EACH (Step, step, driver->steps) {
+        if (step->skip || !driver_may_go_on(driver))
+            continue;
+        if (!tried)
+            trial_find_mpi_type(driver);
+        tried = true;
+        if (!driver_may_go_on(driver))
+            break;
+        if (avoid_lost_hosts(driver, step))
+            json_decref(driver_run_step(
+                driver, step,
+                say("step %d of %u: %s", step->id, driver->steps->len, step_title(step))));
+        driver->done_estimate += step_estimate(step);
+    }
+    meter_clear();
+}
+
+bool driver_end(Driver *driver, GError **error)
+{
+    g_autofree char *lost = hostlist_compress(driver->lost_hosts);
+    g_autoptr(json_t) end = json_object();
+    set_number(end, "seconds", round(seconds_now() - driver->began));
+    set_text(end, "lost_hosts", lost);
+    if (interrupt_signal())
+        set_int(end, "signal", interrupt_signal());
+    else if (driver->write_error)
+        set_text(end, "error", driver->write_error->message);
+    else if (!driver_may_go_on(driver))
+        set_flag(end, "out_of_time", true);
+    return rundir_write_json(driver->dir, RUNDIR_END, end, error);
+}

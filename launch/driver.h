@@ -1,0 +1,45 @@
+/* Runs a sweep, writing ahead: the plan before any step, a step's command before it starts, and
+ * its exit after. What the directory lacks afterwards is evidence. */
+#pragma once
+
+#include "launch/launcher.h"
+
+typedef struct {
+    json_t *settings;
+    Allocation *allocation;
+    Launcher launcher;
+    GPtrArray *steps; /* the sweep */
+    GPtrArray *lost_hosts;
+    const char *dir;
+    const char *run_id;
+    int last_step_id;
+    double began;
+    double done_estimate; /* for the meter */
+    double total_estimate;
+    GError *write_error; /* the first failure to write to `dir`; it ends the sweep */
+} Driver;
+
+/* Finds the allocation and plans the sweep. Touches nothing. */
+Driver *driver_new(json_t *settings, GError **error);
+void driver_free(Driver *driver);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Driver, driver_free)
+
+/* Claims the directory and writes the plan. */
+bool driver_begin(Driver *driver, const char *dir, GError **error);
+
+void driver_sweep(Driver *driver);
+
+/* Records that the run came to an orderly end. */
+bool driver_end(Driver *driver, GError **error);
+
+/* Whether there is time for another step, and nobody has asked to stop. */
+bool driver_may_go_on(const Driver *driver);
+
+GPtrArray *driver_command(const Driver *driver, const Step *step);
+
+/* Runs any step, giving it an id if it has none, and returns its exit record. */
+json_t *driver_run_step(Driver *driver, Step *step, const char *caption);
+
+/* Seconds that a job must keep free after its last step, for the report. */
+double driver_reserve(const GPtrArray *steps);

@@ -1,0 +1,33 @@
+/* srun and the mpirun of each MPI family: how to say a step to them. */
+#pragma once
+
+#include "launch/plan.h"
+
+typedef enum { LAUNCHER_SRUN, LAUNCHER_OPEN_MPI, LAUNCHER_HYDRA, LAUNCHER_INTEL } LauncherKind;
+
+typedef struct {
+    LauncherKind kind;
+    const char *program;
+    const char *mpi_type; /* for srun's --mpi; NULL leaves it to the site's default */
+    bool in_job;
+    const char *problem; /* why it cannot be used, or NULL */
+} Launcher;
+
+/* Fails only for settings that contradict the allocation. */
+bool launcher_choose(Launcher *launcher, const json_t *settings, const Allocation *allocation,
+                     GError **error);
+
+/* The command up to the program. It may refer to `host_file`, to be filled by the caller. */
+GPtrArray *launcher_command(const Launcher *launcher, const Step *step, const char *host_file);
+
+/* What belongs in the host file; NULL if the launcher needs none. */
+char *launcher_host_file(const Launcher *launcher, const Step *step);
+
+/* The caller's environment, less what an enclosing job or step would wrongly pass on. */
+char **launcher_environment(const Launcher *launcher);
+
+/* The signal that makes the launcher warn its ranks, so that they can say where they are. */
+int launcher_warning_signal(const Launcher *launcher);
+
+/* "srun --mpi=pmix" or "mpirun", interned. */
+const char *launcher_title(const Launcher *launcher);

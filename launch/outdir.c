@@ -1,0 +1,45 @@
+#include "launch/outdir.h"
+
+#include "common/rundir.h"
+#include "common/words.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+const char *outdir_name(const char *wanted)
+{
+    g_autofree char *here = g_get_current_dir();
+    if (wanted)
+        return g_path_is_absolute(wanted) ? say("%s", wanted) : say("%s/%s", here, wanted);
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    g_autofree char *stamp = g_date_time_format(now, "%Y%m%d-%H%M%S");
+    return say("%s/mpidiag-%s-%04x", here, stamp, g_random_int() & 0xffff);
+}
+
+bool outdir_is_free(const char *dir, GError **error)
+{
+    static const char *const of_run[] = {RUNDIR_PLAN, RUNDIR_STEPS, RUNDIR_END, RUNDIR_SUMMARY,
+                                         RUNDIR_REPORT};
+    static const char *const of_submit[] = {RUNDIR_SCRIPT, RUNDIR_JOB};
+    const char *taken = NULL;
+    for (size_t i = 0; !taken && i < G_N_ELEMENTS(of_run); i++)
+        taken = rundir_has(dir, of_run[i]) ? of_run[i] : NULL;
+    bool reserved_for_us = same(g_getenv(OUTDIR_RESERVED_VARIABLE), dir);
+    for (size_t i = 0; !taken && !reserved_for_us && i < G_N_ELEMENTS(of_submit); i++)
+        taken = rundir_has(dir, of_submit[i]) ? of_submit[i] : NULL;
+    return !taken || FAIL(error, "%s already holds a run (%s); choose another --out", dir, taken);
+}
+
+bool outdir_claim(const char *dir, const char *marker, GError **error)
+{
+    if (!outdir_is_free(dir, error))
+        return false;
+    int fd = -1;
+    if (g_mkdir_with_parents(dir, 0777) == 0)
+        fd = open(say("%s/%s", dir, marker), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return FAIL(error, "cannot write to %s: %s; choose another --out", dir, g_strerror(errno));
+    close(fd);
+    return true;
+}

@@ -1,0 +1,15 @@
+/* Taking a directory for a new run, without ever overwriting an old one. */
+#pragma once
+
+#include "common/base.h"
+
+/* Tells `run` that `submit` has reserved its directory for it. */
+#define OUTDIR_RESERVED_VARIABLE "MPIDIAG_RESERVED"
+
+/* The absolute path for `wanted`, or for NULL a new name in the working directory. Interned. */
+const char *outdir_name(const char *wanted);
+
+bool outdir_is_free(const char *dir, GError **error);
+
+/* Makes the directory, and in it the file `marker`, which only one process can. */
+bool outdir_claim(const char *dir, const char *marker, GError **error);

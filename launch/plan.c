@@ -1,0 +1,194 @@
+#include "launch/plan.h"
+
+#include "common/fields.h"
+#include "common/hostlist.h"
+#include "common/records.h"
+#include "common/rundir.h"
+#include "common/words.h"
+
+#include <stdlib.h>
+
+/* In the order in which they run. */
+static const ProbeKind probes[] = {
+    {.name = "eager", .seconds = 2},
+    {.name = "bcast", .seconds = 1, .timed = true},
+    {.name = "threads", .seconds = 1, .timed = true, .wanted_cpus = 4},
+};
+
+static const ProbeKind hello = {.name = "hello"};
+
+const ProbeKind *plan_probe(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(probes); i++)
+        if (same(probes[i].name, name))
+            return &probes[i];
+    return same(name, hello.name) ? &hello : NULL;
+}
+
+/* From the settings, or else from the job; 0 where nobody asked. */
+static int asked_cpus_per_task(const json_t *settings, const Allocation *allocation)
+{
+    const char *of_job =
+        allocation->job && *allocation->job ? g_getenv("SLURM_CPUS_PER_TASK") : NULL;
+    return field_int_or(settings, "sweep.cpus_per_task",
+                        of_job ? (int)strtol(of_job, NULL, 10) : 0);
+}
+
+static int round_up(int value, int unit)
+{
+    return (value + unit - 1) / unit * unit;
+}
+
+static void choose_binding(Step *step, const Allocation *allocation, int cpus, int asked)
+{
+    int core = step->threads_per_core;
+    int share = cpus / step->ranks_per_node;
+    if (same(step->bind, "auto")) {
+        /* Threads cannot race on one core; and mpirun would bind outside a taskset. */
+        int needed = asked ? asked : step->probe->wanted_cpus ? MIN(2, cpus) : 1;
+        bool fits = round_up(needed, core) <= share && !allocation->confined;
+        step->bind = fits ? "cores" : "none";
+    }
+    int unit = same(step->bind, "cores") ? core : 1;
+    step->cpus_per_task = round_up(asked, unit);
+    if (!asked && (same(step->bind, "cores") || same(step->bind, "threads")))
+        step->cpus_per_task =
+            MAX(unit, MIN(round_up(step->probe->wanted_cpus, unit), share / unit * unit));
+
+    int needed = step->ranks_per_node * MAX(1, step->cpus_per_task);
+    if (needed <= cpus)
+        return;
+    step->oversubscribed = !allocation->job && same(step->bind, "none");
+    if (!step->oversubscribed)
+        step->skip =
+            say("%d rank%s a node need%s %d CPUs, but a node has %d", step->ranks_per_node,
+                plural(step->ranks_per_node), step->ranks_per_node == 1 ? "s" : "", needed, cpus);
+}
+
+Step *step_new(const json_t *settings, const Allocation *allocation, const ProbeKind *probe,
+               const GPtrArray *hosts, int ranks_per_node, const char *bind)
+{
+    NodeSize size = allocation_smallest(allocation, hosts);
+    int asked = asked_cpus_per_task(settings, allocation);
+    Step *step = g_new(Step, 1);
+    *step = (Step){
+        .kind = STEP_SWEEP,
+        .probe = probe,
+        .nodes = (int)hosts->len,
+        .hosts = hostlist_copy(hosts),
+        .ranks_per_node = ranks_per_node ? ranks_per_node : CLAMP(size.cpus / MAX(1, asked), 1, 2),
+        .threads_per_core = size.threads_per_core,
+        .bind = g_intern_string(bind),
+        .duration = field_number(settings, "sweep.duration"),
+        .stall = field_number(settings, "sweep.stall"),
+    };
+    choose_binding(step, allocation, size.cpus, asked);
+    return step;
+}
+
+void step_free(Step *step)
+{
+    g_ptr_array_unref(step->hosts);
+    g_free(step);
+}
+
+static bool is_planned(const GPtrArray *steps, const Step *step)
+{
+    FOR_EACH (const Step, other, steps)
+        if (other->probe == step->probe && other->nodes == step->nodes &&
+            other->ranks_per_node == step->ranks_per_node && same(other->bind, step->bind))
+            return true;
+    return false;
+}
+
+static void add_step(GPtrArray *steps, const json_t *settings, const Allocation *allocation,
+                     const ProbeKind *probe, const json_t *const axes[3])
+{
+    int available = (int)allocation->hosts->len;
+    int nodes = json_is_integer(axes[0]) ? (int)json_integer_value(axes[0]) : available;
+    g_autoptr(GPtrArray) hosts = hostlist_copy(allocation->hosts);
+    g_ptr_array_set_size(hosts, MIN(nodes, available));
+    g_autoptr(Step) step = step_new(settings, allocation, probe, hosts,
+                                    (int)json_integer_value(axes[1]), json_string_value(axes[2]));
+    step->nodes = nodes;
+    if (nodes > available)
+        step->skip =
+            allocation->job
+                ? say("it needs %d nodes, but the allocation has %d", nodes, available)
+                : say("it needs %d nodes; outside a SLURM job there is only this one", nodes);
+    if (!is_planned(steps, step)) {
+        step->id = (int)steps->len + 1;
+        g_ptr_array_add(steps, g_steal_pointer(&step));
+    }
+}
+
+static bool is_chosen(const json_t *names, const ProbeKind *probe)
+{
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        if (same(name, "all") || same(name, probe->name))
+            return true;
+    }
+    return false;
+}
+
+GPtrArray *plan_sweep(const json_t *settings, const Allocation *allocation, GError **error)
+{
+    const json_t *nodes = json_object_get(settings, "sweep.nodes");
+    const json_t *ranks = json_object_get(settings, "sweep.ranks_per_node");
+    const json_t *binds = json_object_get(settings, "sweep.bind");
+    size_t per_nodes = json_array_size(ranks) * json_array_size(binds);
+    g_autoptr(GPtrArray) steps = g_ptr_array_new_with_free_func((GDestroyNotify)step_free);
+    for (const ProbeKind *probe = probes; probe < probes + G_N_ELEMENTS(probes); probe++) {
+        if (!is_chosen(json_object_get(settings, "sweep.probes"), probe))
+            continue;
+        for (size_t cell = 0; cell < json_array_size(nodes) * per_nodes; cell++) {
+            const json_t *axes[] = {
+                json_array_get(nodes, cell / per_nodes),
+                json_array_get(ranks, cell % per_nodes / json_array_size(binds)),
+                json_array_get(binds, cell % json_array_size(binds))};
+            add_step(steps, settings, allocation, probe, axes);
+            if (steps->len > RUN_MAX_STEPS ||
+                step_ranks(steps->pdata[steps->len - 1]) > STEP_MAX_RANKS) {
+                g_set_error(error, MPIDIAG_ERROR, 0,
+                            "the sweep is too large: the limits are %d steps and %d ranks a step",
+                            RUN_MAX_STEPS, STEP_MAX_RANKS);
+                return NULL;
+            }
+        }
+    }
+    return g_steal_pointer(&steps);
+}
+
+int step_ranks(const Step *step)
+{
+    return step->nodes * step->ranks_per_node;
+}
+
+const char *step_title(const Step *step)
+{
+    return say("%s, %d node%s x %d rank%s, bind %s", step->probe->name, step->nodes,
+               plural(step->nodes), step->ranks_per_node, plural(step->ranks_per_node), step->bind);
+}
+
+double step_estimate(const Step *step)
+{
+    if (step->skip)
+        return 0;
+    return step->probe->seconds + (step->probe->timed ? step->duration : 0) +
+           startup_allowance(step_ranks(step));
+}
+
+json_t *step_to_json(const Step *step)
+{
+    g_autofree char *hosts = hostlist_compress(step->hosts);
+    json_t *json = json_pack(
+        "{si ss ss si si si si ss sf sf sb}", "id", step->id, "kind", step->kind, "probe",
+        step->probe->name, "nodes", step->nodes, "ranks", step_ranks(step), "ranks_per_node",
+        step->ranks_per_node, "cpus_per_task", step->cpus_per_task, "bind", step->bind, "duration",
+        step->duration, "stall", step->stall, "oversubscribed", step->oversubscribed);
+    set_text(json, "hosts", hosts);
+    if (step->skip)
+        set_text(json, "skip", step->skip);
+    return json;
+}

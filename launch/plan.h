@@ -1,0 +1,50 @@
+/* The steps of a sweep: probes x nodes x ranks per node x bindings. */
+#pragma once
+
+#include "launch/allocation.h"
+
+typedef struct {
+    const char *name;
+    double seconds;  /* what a step takes, apart from --duration */
+    bool timed;      /* it runs for --duration */
+    int wanted_cpus; /* for each rank, where the node has them */
+} ProbeKind;
+
+typedef struct {
+    int id;
+    const char *kind; /* STEP_SWEEP, STEP_TRIAL or STEP_RETEST */
+    const ProbeKind *probe;
+    int nodes;
+    GPtrArray *hosts; /* fewer than `nodes` in a step that is skipped for that */
+    int ranks_per_node;
+    int cpus_per_task; /* as SLURM counts them; 0 leaves the ranks the whole node */
+    int threads_per_core;
+    const char *bind;
+    double duration;
+    double stall;
+    bool oversubscribed;
+    const char *skip; /* why it cannot run, or NULL */
+} Step;
+
+/* NULL for an unknown name. */
+const ProbeKind *plan_probe(const char *name);
+
+/* An array of Step that owns them; NULL if the sweep is past the limits. */
+GPtrArray *plan_sweep(const json_t *settings, const Allocation *allocation, GError **error);
+
+/* One step on these hosts. `ranks_per_node` 0 and `bind` "auto" choose the defaults. */
+Step *step_new(const json_t *settings, const Allocation *allocation, const ProbeKind *probe,
+               const GPtrArray *hosts, int ranks_per_node, const char *bind);
+void step_free(Step *step);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Step, step_free)
+
+int step_ranks(const Step *step);
+
+/* "bcast, 2 nodes x 2 ranks, bind cores", interned. */
+const char *step_title(const Step *step);
+
+/* The seconds that it takes on a healthy cluster, generously. */
+double step_estimate(const Step *step);
+
+json_t *step_to_json(const Step *step);

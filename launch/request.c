@@ -1,0 +1,172 @@
+#include "launch/request.h"
+
+#include "common/fields.h"
+#include "common/hostlist.h"
+#include "common/words.h"
+#include "launch/argv.h"
+#include "launch/driver.h"
+#include "launch/slurm.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* For the launcher trials, and the start of the job. */
+#define OVERHEAD_SECONDS 45.0
+
+/* For ending a step that hangs, and finding out why. */
+#define TEARDOWN_SECONDS 10.0
+
+const char *sbatch_option(const char *const *options, char letter, const char *name)
+{
+    const char *value = NULL;
+    size_t length = strlen(name);
+    for (; *options; options++) {
+        const char *word = *options;
+        if (letter && word[0] == '-' && word[1] == letter)
+            value = word[2] ? word + 2 : options[1];
+        else if (g_str_has_prefix(word, "--") && strncmp(word + 2, name, length) == 0)
+            value = word[2 + length] == '=' ? word + 3 + length
+                    : word[2 + length]      ? value
+                                            : options[1];
+    }
+    return value;
+}
+
+/* The nodes that the job could get. */
+typedef struct {
+    int count; /* 0 if SLURM cannot be asked */
+    NodeSize largest;
+} Pool;
+
+static Pool find_pool(const char *const *options)
+{
+    Pool pool = {0, {G_MAXUINT16, 1}};
+    const char *partition = sbatch_option(options, 'p', "partition");
+    const char *exclude = sbatch_option(options, 'x', "exclude");
+    partition = partition ? partition : g_getenv("SBATCH_PARTITION");
+    g_autoptr(GPtrArray) nodes = slurm_nodes(NULL, NULL);
+    g_autoptr(GPtrArray) excluded = hostlist_expand(exclude ? exclude : "", NULL);
+    g_auto(GStrv) partitions = g_strsplit(partition ? partition : "", ",", 2);
+    for (guint i = 0; nodes && i < nodes->len; i++) {
+        const SlurmNode *node = nodes->pdata[i];
+        bool reachable = slurm_node_usable(node) || sbatch_option(options, 0, "reservation") ||
+                         strchr(node->state, '~');
+        if (!reachable || (excluded && hostlist_contains(excluded, node->name)) ||
+            !(partitions[0] ? same(node->partition, partitions[0]) : node->in_default_partition))
+            continue;
+        if (pool.count++ == 0 || node->cpus > pool.largest.cpus)
+            pool.largest = (NodeSize){node->cpus, node->threads_per_core};
+    }
+    return pool;
+}
+
+static int count_nodes(const json_t *settings, const char *const *options, const Pool *pool,
+                       GError **error)
+{
+    const char *count = sbatch_option(options, 'N', "nodes");
+    const char *list = sbatch_option(options, 'w', "nodelist");
+    int given = count ? (int)CLAMP(strtol(count, NULL, 10), 0, G_MAXINT) : 0;
+    if (list && !count) {
+        g_autoptr(GPtrArray) hosts = hostlist_expand(list, error);
+        if (!hosts)
+            return 0;
+        hostlist_sort(hosts);
+        given = (int)hosts->len;
+    }
+    const json_t *axis = json_object_get(settings, "sweep.nodes");
+    int most = 0;
+    int open = 0; /* what "all" or the default stands for */
+    for (size_t i = 0; i < json_array_size(axis); i++) {
+        const json_t *value = json_array_get(axis, i);
+        int modest = field_int_or(settings, "submit.default_nodes", 1);
+        most = MAX(most, (int)json_integer_value(value));
+        if (same(json_string_value(value), "auto"))
+            open = MAX(open, pool->count ? MIN(modest, pool->count) : modest);
+        if (same(json_string_value(value), "all"))
+            open = MAX(open, pool->count ? pool->count : modest);
+    }
+    int nodes = given ? given : MAX(most, open);
+    if (nodes > HOSTLIST_MAX_HOSTS || (pool->count && nodes > pool->count && !list)) {
+        g_set_error(error, MPIDIAG_ERROR, 0,
+                    "the sweep needs %d nodes, but the partition has %d that can take a job", nodes,
+                    pool->count);
+        return 0;
+    }
+    return nodes;
+}
+
+/* Enough for every step to hang: a sweep of a broken cluster must finish too. */
+static bool work_out_time(Request *request, const json_t *settings, NodeSize size, GError **error)
+{
+    g_autoptr(Allocation) allocation = allocation_imagine(request->nodes, size);
+    g_autoptr(GPtrArray) steps = plan_sweep(settings, allocation, error);
+    if (!steps)
+        return false;
+    double seconds = OVERHEAD_SECONDS + driver_reserve(steps);
+    FOR_EACH (const Step, step, steps) {
+        request->steps += !step->skip;
+        seconds += step->skip ? 0 : step_estimate(step) + step->stall + TEARDOWN_SECONDS;
+    }
+    request->minutes = (int)fmin(ceil(seconds / 60), G_MAXINT);
+    return request->steps > 0 ||
+           FAIL(error, "no step of the sweep can run: %s", ((const Step *)steps->pdata[0])->skip);
+}
+
+static bool shares_nodes(const json_t *settings, const char *const *options)
+{
+    for (; *options; options++)
+        if (same(*options, "-s") || same(*options, "--oversubscribe") ||
+            g_str_has_prefix(*options, "--exclusive"))
+            return true;
+    return !field_flag(settings, "submit.exclusive");
+}
+
+/* A job on shared nodes gets only the CPUs that it asks for. */
+static void ask_for_cpus(Request *request, const json_t *settings)
+{
+    const json_t *axis = json_object_get(settings, "sweep.ranks_per_node");
+    int most = 1;
+    for (size_t i = 0; i < json_array_size(axis); i++) {
+        const json_t *value = json_array_get(axis, i);
+        most = MAX(most, json_is_integer(value) ? (int)json_integer_value(value) : 2);
+    }
+    argv_add(request->options, "--mincpus=%d",
+             most * field_int_or(settings, "sweep.cpus_per_task", 1));
+}
+
+Request *request_new(const json_t *settings, const char *const *user_options, GError **error)
+{
+    g_autoptr(Request) request = g_new0(Request, 1);
+    request->options = argv_new("--no-requeue", "--no-kill", NULL);
+    Pool pool = find_pool(user_options);
+    request->nodes = count_nodes(settings, user_options, &pool, error);
+    if (!request->nodes || !work_out_time(request, settings, pool.largest, error))
+        return NULL;
+    const char *user_time = sbatch_option(user_options, 't', "time");
+    if (user_time && isfinite(slurm_parse_time(user_time)) && slurm_parse_time(user_time) > 0)
+        request->minutes = (int)fmin(ceil(slurm_parse_time(user_time) / 60), G_MAXINT);
+    request->node_hours = request->nodes * (request->minutes / 60.0);
+    double cap = field_number(settings, "submit.max_node_hours");
+    if (request->node_hours > cap) {
+        g_set_error(error, MPIDIAG_ERROR, 0,
+                    "the job could take %s node-hours (%d node%s for %s), above the cap of %g; "
+                    "ask for less, or raise max_node_hours in [submit]",
+                    say_number(request->node_hours), request->nodes, plural(request->nodes),
+                    say_seconds(request->minutes * 60.0), cap);
+        return NULL;
+    }
+    argv_add(request->options, "--nodes=%d", request->nodes);
+    argv_add(request->options, "--time=%d", request->minutes);
+    if (shares_nodes(settings, user_options))
+        ask_for_cpus(request, settings);
+    else
+        argv_add(request->options, "--exclusive");
+    argv_add_all(request->options, user_options);
+    return g_steal_pointer(&request);
+}
+
+void request_free(Request *request)
+{
+    g_ptr_array_unref(request->options);
+    g_free(request);
+}

@@ -1,0 +1,23 @@
+/* What to ask sbatch for: nodes and time worked out from the plan, checked before queueing. */
+#pragma once
+
+#include "launch/plan.h"
+
+typedef struct {
+    int nodes;
+    int minutes;
+    int steps;
+    double node_hours;  /* at most: the nodes times the time limit */
+    GPtrArray *options; /* for sbatch: ours, then the user's, which override them */
+} Request;
+
+/* Asks SLURM about the partition if it can. Fails for a sweep that could never run there, or
+ * that is above the cap on node-hours. `user_options` is NULL-terminated. */
+Request *request_new(const json_t *settings, const char *const *user_options, GError **error);
+void request_free(Request *request);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Request, request_free)
+
+/* The last value of an sbatch option in any of its spellings (-N4, -N 4, --nodes=4, --nodes 4),
+ * or NULL. `letter` may be 0. */
+const char *sbatch_option(const char *const *options, char letter, const char *name);

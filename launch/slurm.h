@@ -1,0 +1,41 @@
+/* Questions to SLURM, through its commands and only in formats that its releases share. */
+#pragma once
+
+#include "common/base.h"
+
+#define SLURM_TIMEOUT 30.0
+
+typedef struct {
+    const char *name; /* interned, as are the others */
+    const char *partition;
+    const char *state; /* sinfo's %t, suffixes included */
+    bool in_default_partition;
+    int cpus;
+    int threads_per_core;
+} SlurmNode;
+
+/* One SlurmNode for each node and partition. `hosts` is a host list, or NULL for all. */
+GPtrArray *slurm_nodes(const char *hosts, GError **error);
+
+/* Whether a job could be given this node, now or after those that run on it. */
+bool slurm_node_usable(const SlurmNode *node);
+
+/* A job's state such as "RUNNING", and the reason for it; "" for a job that SLURM has forgotten. */
+const char *slurm_job_state(const char *job, const char **reason, GError **error);
+
+bool slurm_job_is_over(const char *state);
+
+/* Seconds until the job's time limit; INFINITY if it has none, or if SLURM does not say. */
+double slurm_time_left(const char *job);
+
+/* The values of srun's --mpi, as interned strings. */
+GPtrArray *slurm_mpi_types(void);
+
+/* Those of the job's hosts on which no task can be started any more. */
+GPtrArray *slurm_lost_hosts(const GPtrArray *hosts);
+
+/* Counts such as "2(x3),1" as an array of int; NULL if that is not their form. */
+GArray *slurm_parse_counts(const char *text);
+
+/* "[days-]hours:minutes:seconds" and its shorter forms, as sbatch reads them; else INFINITY. */
+double slurm_parse_time(const char *text);

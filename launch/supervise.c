@@ -1,0 +1,109 @@
+#include "launch/supervise.h"
+
+#include "common/fields.h"
+#include "common/records.h"
+#include "common/rundir.h"
+#include "launch/child.h"
+#include "launch/interrupt.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* After one rank has said that it stops, the launcher gets this long to end the rest. */
+#define TEARDOWN_SECONDS (LINGER_SECONDS + 1.0)
+
+enum { MAX_OUTPUT_BYTES = 256 * 1024, MAX_LINE_BYTES = 4096 };
+
+typedef struct {
+    FILE *output;
+    size_t output_bytes;
+    double elapsed; /* less the time for which this process was itself suspended */
+    double heard_at;
+    double stopping_at;
+    int world;
+} Listener;
+
+static void hear_line(Listener *listener, const char *line, size_t length)
+{
+    const char *pulse = memmem(line, length, PULSE_PREFIX, strlen(PULSE_PREFIX));
+    if (!pulse) {
+        bool had_room = listener->output_bytes < MAX_OUTPUT_BYTES;
+        listener->output_bytes += length;
+        if (listener->output && had_room)
+            fwrite(line, 1, MIN(length, MAX_LINE_BYTES), listener->output);
+        return;
+    }
+    listener->heard_at = listener->elapsed;
+    if (g_str_has_prefix(pulse, PULSE_WORLD))
+        listener->world = (int)strtol(pulse + strlen(PULSE_WORLD), NULL, 10);
+    if (g_str_has_prefix(pulse, PULSE_STOPPING))
+        listener->stopping_at = MIN(listener->stopping_at, listener->elapsed);
+}
+
+static void hear(Listener *listener, GString *unread, bool to_the_end)
+{
+    size_t at = 0;
+    while (at < unread->len) {
+        const char *newline = memchr(unread->str + at, '\n', unread->len - at);
+        size_t length = newline ? (size_t)(newline - unread->str) + 1 - at : unread->len - at;
+        if (!newline && !to_the_end && length < MAX_LINE_BYTES)
+            break;
+        hear_line(listener, unread->str + at, length);
+        at += length;
+    }
+    g_string_erase(unread, 0, (gssize)at);
+    if (at && listener->output)
+        fflush(listener->output);
+}
+
+static const char *reason_to_end(const Listener *listener, const Supervision *how)
+{
+    if (interrupt_signal())
+        return ENDED_BY_INTERRUPT;
+    if (seconds_now() > how->time_limit)
+        return ENDED_BY_TIME_LIMIT;
+    if (listener->elapsed - listener->stopping_at > TEARDOWN_SECONDS)
+        return ENDED_BY_RANK;
+    if (listener->elapsed - listener->heard_at > how->silence)
+        return ENDED_BY_SILENCE;
+    return listener->elapsed > how->deadline ? ENDED_BY_DEADLINE : NULL;
+}
+
+json_t *supervise(const char *const *argv, char **env, const char *output_path,
+                  const Supervision *how)
+{
+    json_t *exit = json_object();
+    g_autoptr(GError) error = NULL;
+    double began = seconds_now();
+    g_autoptr(Child) child = child_start(argv, env, CHILD_PIPE_BOTH, &error);
+    if (!child) {
+        set_text(exit, "error", error->message);
+        return exit;
+    }
+    Listener listener = {.output = fopen(output_path, "we"), .stopping_at = INFINITY};
+    const char *ended_by = NULL;
+    for (double before = began; !ended_by && child_poll(child, 0.1);) {
+        double now = seconds_now();
+        listener.elapsed += MIN(now - before, 1);
+        before = now;
+        hear(&listener, child->unread[0], false);
+        how->on_tick(listener.elapsed, how->data);
+        ended_by = reason_to_end(&listener, how);
+    }
+    child_stop(child, how->warning_signal);
+    hear(&listener, child->unread[0], true);
+    if (listener.output)
+        fclose(listener.output);
+
+    /* scancel reaches the step and this process at once. */
+    if (!ended_by && child->exit_code && interrupt_signal())
+        ended_by = ENDED_BY_INTERRUPT;
+    if (ended_by)
+        set_text(exit, "ended_by", ended_by);
+    set_int(exit, "exit_code", child->exited ? child->exit_code : -1);
+    set_number(exit, "seconds", round((seconds_now() - began) * 1000) / 1000);
+    set_int(exit, "world", listener.world);
+    set_flag(exit, "output_cut", listener.output_bytes > MAX_OUTPUT_BYTES);
+    return exit;
+}
