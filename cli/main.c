@@ -1,0 +1,62 @@
+#include "cli/commands.h"
+#include "common/words.h"
+
+#include <locale.h>
+#include <stdio.h>
+
+static const struct {
+    const char *name;
+    Command *run;
+    const char *purpose;
+} commands[] = {
+    {"run", command_run, "run a sweep here and now: in this SLURM job, or on this machine"},
+    {"submit", command_submit, "submit a sweep as a batch job"},
+    {"report", command_report, "give the verdict on a run directory"},
+};
+
+static void print_usage(FILE *stream)
+{
+    fputs("Usage: mpidiag COMMAND [OPTIONS]\n\nTests MPI on a SLURM cluster, and says what is "
+          "wrong, where, and what to try.\n\n",
+          stream);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        fprintf(stream, "  %-8s %s\n", commands[i].name, commands[i].purpose);
+    fputs("\n\"mpidiag COMMAND --help\" lists a command's options.\nExit codes: 0 pass, 1 warn, 2 "
+          "fail, 3 unknown.\n",
+          stream);
+}
+
+static int dispatch(char **argv, GError **error)
+{
+    const char *names[G_N_ELEMENTS(commands) + 3] = {"--help", "--version"};
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (same(argv[0], commands[i].name))
+            return commands[i].run(argv, error);
+        names[i + 2] = commands[i].name;
+    }
+    if (same(argv[0], "--version"))
+        puts("mpidiag " MPIDIAG_VERSION);
+    else if (same(argv[0], "--help") || same(argv[0], "-h") || same(argv[0], "help"))
+        print_usage(stdout);
+    else
+        g_set_error(error, MPIDIAG_ERROR, 0, "unknown command \"%s\"; did you mean \"%s\"?",
+                    argv[0], nearest_word(argv[0], names));
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    /* Only the character set: numbers must read and print the same everywhere. */
+    setlocale(LC_CTYPE, "");
+    if (argc < 2) {
+        print_usage(stderr);
+        return EXIT_UNKNOWN;
+    }
+    g_autoptr(GError) error = NULL;
+    int code = dispatch(argv + 1, &error);
+    if (!error && (fflush(stdout) != 0 || ferror(stdout)))
+        g_set_error(&error, MPIDIAG_ERROR, 0, "cannot write to standard output");
+    if (error)
+        fprintf(stderr, "mpidiag: %s\n", error->message);
+    return error ? EXIT_UNKNOWN : code;
+}

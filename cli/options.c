@@ -1,0 +1,134 @@
+#include "cli/options.h"
+
+#include "common/settings.h"
+#include "common/words.h"
+#include "launch/install.h"
+
+enum { MAX_OPTIONS = 32 };
+
+static const struct {
+    const char *name;
+    const char *value_name;
+    const char *setting;
+    const char *help;
+} sweep_flags[] = {
+    {"config", "FILE", NULL, "Settings that override the site's; flags override both"},
+    {"probes", "LIST", "sweep.probes", "The probes to run (default: all)"},
+    {"nodes", "LIST", "sweep.nodes", "Node counts, such as 1,2,4,all"},
+    {"ranks-per-node", "LIST", "sweep.ranks_per_node", "Ranks on each node (default: 2)"},
+    {"bind", "LIST", "sweep.bind", "Of none, cores, threads, sockets, ldoms (default: cores)"},
+    {"cpus-per-task", "N", "sweep.cpus_per_task", "CPUs for each rank"},
+    {"launcher", "NAME", "launch.launcher", "srun or mpirun"},
+    {"duration", "TIME", "sweep.duration", "How long a time-bounded probe runs in one step"},
+    {"stall", "TIME", "sweep.stall", "How long without progress counts as a hang"},
+};
+
+enum { SWEEP_FLAGS = G_N_ELEMENTS(sweep_flags) };
+
+static bool load_settings(json_t *settings, const char *const *given, GError **error)
+{
+    const char *site = install_path(INSTALL_CONFIG, "mpidiag.conf");
+    if (g_file_test(site, G_FILE_TEST_EXISTS) && !settings_load(settings, site, error))
+        return false;
+    for (size_t i = 0; i < SWEEP_FLAGS; i++) {
+        if (!given[i] || (sweep_flags[i].setting
+                              ? settings_set(settings, sweep_flags[i].setting, given[i], error)
+                              : settings_load(settings, given[i], error)))
+            continue;
+        g_prefix_error(error, "--%s: ", sweep_flags[i].name);
+        return false;
+    }
+    return true;
+}
+
+/* GOption hands values over in buffers of its own. */
+typedef struct {
+    Option options[MAX_OPTIONS];
+    GOptionEntry entries[MAX_OPTIONS + 1];
+    char *texts[MAX_OPTIONS];
+    gboolean switches[MAX_OPTIONS];
+    size_t count;
+} Parser;
+
+static void add_option(Parser *parser, Option option)
+{
+    size_t i = parser->count++;
+    parser->options[i] = option;
+    parser->entries[i] = (GOptionEntry){
+        .long_name = option.name,
+        .arg = option.value_name ? G_OPTION_ARG_FILENAME : G_OPTION_ARG_NONE,
+        .arg_data =
+            option.value_name ? (gpointer)&parser->texts[i] : (gpointer)&parser->switches[i],
+        .description = option.help,
+        .arg_description = option.value_name,
+    };
+}
+
+static bool reject_unknown(const Parser *parser, const char *word, GError **error)
+{
+    const char *names[MAX_OPTIONS + 2] = {"help"};
+    for (size_t i = 0; i < parser->count; i++)
+        names[i + 1] = parser->options[i].name;
+    const char *flag = say("%.*s", (int)strcspn(word, "="), word);
+    return FAIL(error, "unknown flag \"%s\"; did you mean \"--%s\"?", flag,
+                nearest_word(flag + strspn(flag, "-"), names));
+}
+
+static bool parse_words(Parser *parser, const Syntax *syntax, char ***words, GError **error)
+{
+    g_set_prgname(say("mpidiag %s", (*words)[0]));
+    g_autoptr(GOptionContext) context = g_option_context_new(syntax->usage);
+    g_option_context_set_summary(context, syntax->summary);
+    g_option_context_set_ignore_unknown_options(context, TRUE);
+    g_option_context_add_main_entries(context, parser->entries, NULL);
+    if (!g_option_context_parse_strv(context, words, error))
+        return false;
+    for (size_t i = 0; i < parser->count; i++) {
+        if (parser->texts[i] || parser->switches[i])
+            *parser->options[i].value =
+                parser->switches[i] ? parser->options[i].name : g_intern_string(parser->texts[i]);
+        g_free(parser->texts[i]);
+    }
+    for (char **word = *words + 1; *word; word++)
+        if ((*word)[0] == '-' && (*word)[1])
+            return reject_unknown(parser, *word, error);
+    return true;
+}
+
+bool options_parse(char **argv, const Syntax *syntax, Arguments *arguments, GError **error)
+{
+    Parser parser = {0};
+    const char *sweep[SWEEP_FLAGS] = {NULL};
+    for (size_t i = 0; syntax->takes_sweep && i < SWEEP_FLAGS; i++)
+        add_option(&parser, (Option){sweep_flags[i].name, sweep_flags[i].value_name,
+                                     sweep_flags[i].help, &sweep[i]});
+    for (const Option *option = syntax->options; option->name; option++)
+        add_option(&parser, *option);
+
+    size_t own = 0;
+    while (argv[own] && !same(argv[own], "--"))
+        own++;
+    arguments->rest = (const char *const *)argv + own + (argv[own] != NULL);
+    g_auto(GStrv) words = g_new0(char *, own + 1);
+    for (size_t i = 0; i < own; i++)
+        words[i] = g_strdup(argv[i]);
+    if (!parse_words(&parser, syntax, &words, error))
+        return false;
+
+    arguments->operands = g_strdupv(words + 1);
+    int count = (int)g_strv_length(arguments->operands);
+    const char *extra = count > syntax->max_operands ? arguments->operands[syntax->max_operands]
+                        : syntax->takes_rest         ? NULL
+                                                     : arguments->rest[0];
+    if (extra || count < syntax->min_operands)
+        return FAIL(error, "%susage: mpidiag %s [OPTIONS] %s",
+                    extra ? say("unexpected \"%s\"; ", extra) : "", argv[0], syntax->usage);
+    arguments->settings = settings_new();
+    return !syntax->takes_sweep || load_settings(arguments->settings, sweep, error);
+}
+
+void arguments_clear(Arguments *arguments)
+{
+    g_strfreev(arguments->operands);
+    json_decref(arguments->settings);
+}

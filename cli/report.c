@@ -1,0 +1,27 @@
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "cli/verdict.h"
+
+int command_report(char **argv, GError **error)
+{
+    const char *format = "text";
+    const char *output = NULL;
+    const char *full = NULL;
+    const Option options[] = {
+        {"format", "NAME", "text or json", &format},
+        {"output", "FILE", "Write to this file, atomically", &output},
+        {"full", NULL, "In text, show every step, finding and detail", &full},
+        {0},
+    };
+    const Syntax syntax = {"DIR",
+                           "Rebuilds a run's report from its logs, and exits with the verdict.",
+                           options, .min_operands = 1, .max_operands = 1};
+    g_auto(Arguments) arguments = {0};
+    if (!options_parse(argv, &syntax, &arguments, error))
+        return EXIT_UNKNOWN;
+    Renderer *render = format_find(format, error);
+    g_autoptr(Document) document = render ? verdict_build(arguments.operands[0], error) : NULL;
+    if (!document || !verdict_print(document, render, full, output, error))
+        return EXIT_UNKNOWN;
+    return verdict_exit_code(document->verdict);
+}

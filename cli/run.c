@@ -1,0 +1,56 @@
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "cli/verdict.h"
+#include "launch/argv.h"
+#include "launch/driver.h"
+#include "launch/interrupt.h"
+#include "launch/outdir.h"
+
+#include <stdio.h>
+
+static void print_plan(const Driver *driver)
+{
+    FOR_EACH (const Step, step, driver->steps) {
+        printf("# step %d: %s\n", step->id, step_title(step));
+        g_autoptr(GPtrArray) argv = driver_command(driver, step);
+        g_autofree char *command = argv_to_shell(argv);
+        if (step->skip)
+            printf("# skipped: %s\n", step->skip);
+        else
+            puts(command);
+    }
+}
+
+int command_run(char **argv, GError **error)
+{
+    const char *out = NULL;
+    const char *dry_run = NULL;
+    const char *format = "text";
+    const Option options[] = {
+        {"out", "DIR", "Where the run goes (default: a new directory here)", &out},
+        {"format", "NAME", "What to print: text or json", &format},
+        {"dry-run", NULL, "Print the steps' commands, and run nothing", &dry_run},
+        {0},
+    };
+    const Syntax syntax = {"", "Runs a sweep here and now: in this SLURM job, or on this machine.",
+                           options, .takes_sweep = true};
+    g_auto(Arguments) arguments = {0};
+    if (!options_parse(argv, &syntax, &arguments, error))
+        return EXIT_UNKNOWN;
+    Renderer *render = format_find(format, error);
+    interrupt_catch();
+    g_autoptr(Driver) driver = render ? driver_new(arguments.settings, error) : NULL;
+    if (!driver)
+        return EXIT_UNKNOWN;
+    if (dry_run) {
+        print_plan(driver);
+        return 0;
+    }
+    if (!driver_begin(driver, outdir_name(out), error))
+        return EXIT_UNKNOWN;
+    driver_sweep(driver);
+    g_autoptr(GError) problem = NULL;
+    if (!driver_end(driver, &problem))
+        fprintf(stderr, "mpidiag: %s\n", problem->message);
+    return verdict_deliver(driver->dir, render, error);
+}

@@ -1,0 +1,54 @@
+#include "cli/verdict.h"
+
+#include "cli/commands.h"
+#include "collect/judge.h"
+#include "collect/load.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+Document *verdict_build(const char *dir, GError **error)
+{
+    g_autoptr(Run) run = run_load(dir, error);
+    return run ? judge_run(run) : NULL;
+}
+
+static bool wants_colour(void)
+{
+    const char *refusal = g_getenv("NO_COLOR");
+    return isatty(STDOUT_FILENO) && !(refusal && *refusal) && !same(g_getenv("TERM"), "dumb");
+}
+
+bool verdict_print(const Document *document, Renderer *render, bool full, const char *file,
+                   GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    bool to_stdout = !file || same(file, "-") || same(file, "/dev/stdout");
+    render(text, document, &(RenderOptions){.colour = to_stdout && wants_colour(), .full = full});
+    if (to_stdout) {
+        fputs(text->str, stdout);
+        return true;
+    }
+    /* An atomic write replaces the name, which must not happen to a device or a pipe. */
+    if (!g_file_test(file, G_FILE_TEST_EXISTS) || g_file_test(file, G_FILE_TEST_IS_REGULAR))
+        return g_file_set_contents(file, text->str, (gssize)text->len, error);
+    FILE *stream = fopen(file, "we");
+    bool written = stream && fputs(text->str, stream) >= 0;
+    return (stream && fclose(stream) == 0 && written) || FAIL(error, "cannot write to %s", file);
+}
+
+int verdict_deliver(const char *dir, Renderer *render, GError **error)
+{
+    g_autoptr(Document) document = verdict_build(dir, error);
+    if (!document)
+        return EXIT_UNKNOWN;
+    g_autoptr(GError) problem = NULL;
+    bool saved = format_write_run_files(document, dir, &problem);
+    verdict_print(document, render, false, NULL, NULL);
+    fflush(stdout);
+    if (saved)
+        fprintf(stderr, "mpidiag: the run is in %s\n", dir);
+    else
+        fprintf(stderr, "mpidiag: the report could not be saved: %s\n", problem->message);
+    return verdict_exit_code(saved ? document->verdict : MAX(document->verdict, SEVERITY_UNKNOWN));
+}

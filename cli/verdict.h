@@ -1,0 +1,13 @@
+/* From a run directory to a printed verdict and an exit code. */
+#pragma once
+
+#include "report/format.h"
+
+Document *verdict_build(const char *dir, GError **error);
+
+/* Renders to the file, atomically, or for NULL to standard output. */
+bool verdict_print(const Document *document, Renderer *render, bool full, const char *file,
+                   GError **error);
+
+/* For a run that has just ended: also writes the files at its top. Returns the exit code. */
+int verdict_deliver(const char *dir, Renderer *render, GError **error);

@@ -1,0 +1,38 @@
+#include "collect/digest.h"
+
+#include <math.h>
+
+static const Digest *const digests[] = {&eager_digest, &bcast_digest, &threads_digest};
+
+const Digest *digest_find(const char *probe)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(digests); i++)
+        if (same(digests[i]->probe, probe))
+            return digests[i];
+    return NULL;
+}
+
+void digest_merge_histogram(Histogram *histogram, const json_t *logged)
+{
+    for (size_t i = 0; i + 1 < json_array_size(logged); i += 2) {
+        json_int_t bucket = json_integer_value(json_array_get(logged, i));
+        json_int_t count = json_integer_value(json_array_get(logged, i + 1));
+        if (bucket >= 0 && bucket < HISTOGRAM_BUCKETS && count > 0)
+            histogram->counts[bucket] += (uint64_t)count;
+    }
+}
+
+static int compare_doubles(gconstpointer a, gconstpointer b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+double digest_median(GArray *values)
+{
+    if (!values->len)
+        return NAN;
+    g_array_sort(values, compare_doubles);
+    return (g_array_index(values, double, (values->len - 1) / 2) +
+            g_array_index(values, double, values->len / 2)) /
+           2;
+}

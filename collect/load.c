@@ -1,0 +1,144 @@
+#include "collect/load.h"
+
+#include "collect/digest.h"
+#include "collect/logs.h"
+#include "collect/outcome.h"
+#include "common/fields.h"
+#include "common/hostlist.h"
+#include "common/records.h"
+#include "common/rundir.h"
+#include "common/settings.h"
+#include "common/words.h"
+
+/* NULL if it is missing, which is evidence, or unreadable, which is damage. */
+static json_t *read_optional(Run *run, const char *name, int step)
+{
+    g_autoptr(GError) error = NULL;
+    json_t *value = rundir_read_json(run->dir, name, &error);
+    if (!value && !g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOENT))
+        run_note_damage(run, (Damage){say("%s", name), 0, say("%s", error->message), step});
+    return value;
+}
+
+static void read_step(Run *run, StepLog *step)
+{
+    if (!rundir_has(run->dir, step->dir))
+        return;
+    step->ranks = g_new0(Rank, (gsize)step->rank_count);
+    FOR_EACH_RANK (rank, step) {
+        rank->rank = (int)(rank - step->ranks);
+        guint node = (guint)(rank->rank / step->ranks_per_node);
+        rank->host = node < step->hosts->len ? step->hosts->pdata[node] : "?";
+        rank->phase = "";
+    }
+    step->exit = read_optional(run, say("%s/" STEPDIR_EXIT, step->dir), step->id);
+    GPtrArray *lost = hostlist_expand(field_text(step->exit, "lost_hosts"), NULL);
+    if (lost) {
+        g_ptr_array_unref(step->lost_hosts);
+        step->lost_hosts = lost;
+    }
+    g_autofree char *output = NULL;
+    gsize length = 0;
+    if (g_file_get_contents(say("%s/%s/" STEPDIR_OUTPUT, run->dir, step->dir), &output, &length,
+                            NULL)) {
+        g_free(step->output);
+        step->output = g_utf8_make_valid(output, (gssize)length);
+    }
+    logs_read(run, step);
+}
+
+/* The step as it was begun, which can differ from the plan in its hosts. */
+static StepLog *step_as_begun(Run *run, const char *dir, int id)
+{
+    const char *name = say("%s/" STEPDIR_STEP, dir);
+    g_autoptr(json_t) spec = read_optional(run, name, id);
+    g_autoptr(GError) error = NULL;
+    StepLog *step = spec ? step_log_new(spec, &error) : NULL;
+    if (step && same(step->dir, dir))
+        return step;
+    if (spec)
+        run_note_damage(
+            run,
+            (Damage){name, 0, step ? "it describes another step" : say("%s", error->message), id});
+    g_clear_pointer(&step, step_log_free);
+    return NULL;
+}
+
+static bool list_steps(Run *run, GError **error)
+{
+    const json_t *planned = json_object_get(run->plan, "steps");
+    if (json_array_size(planned) < 1 || json_array_size(planned) > RUN_MAX_STEPS)
+        return FAIL(error, "it must list 1 to %d steps", RUN_MAX_STEPS);
+    g_autoptr(GHashTable) dirs = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < json_array_size(planned); i++) {
+        StepLog *step = step_log_new(json_array_get(planned, i), error);
+        if (!step)
+            return false;
+        StepLog *begun = step_as_begun(run, step->dir, step->id);
+        g_hash_table_add(dirs, (gpointer)step->dir);
+        if (begun) {
+            step_log_free(step);
+            step = begun;
+        }
+        step->kind = g_intern_string(STEP_SWEEP);
+        g_ptr_array_add(run->steps, step);
+    }
+    g_autoptr(GPtrArray) names = rundir_list(say("%s/" RUNDIR_STEPS, run->dir), "");
+    FOR_EACH (const char, name, names) {
+        const char *dir = say(RUNDIR_STEPS "/%s", name);
+        StepLog *extra = g_hash_table_contains(dirs, dir) ? NULL : step_as_begun(run, dir, 0);
+        if (extra)
+            g_ptr_array_add(run->steps, extra);
+    }
+    return true;
+}
+
+static bool read_plan(Run *run, GError **error)
+{
+    run->plan = rundir_read_json(run->dir, RUNDIR_PLAN, error);
+    if (!run->plan)
+        return false;
+    if (field_int(run->plan, "format") != MPIDIAG_FORMAT)
+        return FAIL(error,
+                    RUNDIR_PLAN
+                    " is of format %d, and this mpidiag reads format %d; use a newer one",
+                    field_int_or(run->plan, "format", 0), MPIDIAG_FORMAT);
+    json_object_update(run->settings, json_object_get(run->plan, "settings"));
+    settings_complete(run->settings);
+    run->hosts = hostlist_expand(field_text(run->plan, "hosts"), error);
+    if (run->hosts && list_steps(run, error))
+        return true;
+    g_prefix_error(error, RUNDIR_PLAN ": ");
+    return false;
+}
+
+Run *run_load(const char *dir, GError **error)
+{
+    g_autoptr(Run) run = g_new0(Run, 1);
+    run->dir = g_intern_string(dir);
+    run->settings = settings_new();
+    run->steps = g_ptr_array_new_with_free_func((GDestroyNotify)step_log_free);
+    run->damage = g_array_new(FALSE, FALSE, sizeof(Damage));
+    run->job = read_optional(run, RUNDIR_JOB, 0);
+    run->end = read_optional(run, RUNDIR_END, 0);
+    if (!rundir_has(dir, RUNDIR_PLAN)) {
+        run->hosts = g_ptr_array_new();
+        if (run->job)
+            return g_steal_pointer(&run);
+        g_set_error(error, MPIDIAG_ERROR, 0, "%s is not a run directory: %s", dir,
+                    rundir_has(dir, ".") ? "it has no " RUNDIR_PLAN : "there is no such directory");
+        return NULL;
+    }
+    if (!read_plan(run, error)) {
+        g_prefix_error(error, "%s: ", dir);
+        return NULL;
+    }
+    FOR_EACH (StepLog, step, run->steps) {
+        read_step(run, step);
+        step->outcome = outcome_of(run, step);
+        const Digest *digest = digest_find(step->probe);
+        if (digest && step->ranks)
+            digest->measure(step);
+    }
+    return g_steal_pointer(&run);
+}

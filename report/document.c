@@ -1,0 +1,88 @@
+#include "report/document.h"
+
+#include "common/fields.h"
+#include "common/hostlist.h"
+#include "common/words.h"
+
+Document *document_new(void)
+{
+    Document *document = g_new(Document, 1);
+    *document = (Document){
+        .run = json_object(),
+        .findings = g_ptr_array_new_with_free_func((GDestroyNotify)finding_free),
+        .steps = json_array(),
+        .trials = json_array(),
+        .retests = json_array(),
+        .tables = g_array_new(FALSE, FALSE, sizeof(Table)),
+    };
+    return document;
+}
+
+void document_free(Document *document)
+{
+    json_decref(document->run);
+    g_ptr_array_unref(document->findings);
+    json_decref(document->steps);
+    json_decref(document->trials);
+    json_decref(document->retests);
+    g_array_unref(document->tables);
+    g_free(document);
+}
+
+const char *document_headline(const Document *document)
+{
+    int problems = 0;
+    FOR_EACH (const Finding, finding, document->findings)
+        problems += finding->severity > SEVERITY_INFO;
+    size_t passed = 0;
+    size_t skipped = 0;
+    size_t total = json_array_size(document->steps);
+    for (size_t i = 0; i < total; i++) {
+        passed += field_is(json_array_get(document->steps, i), "status", "pass");
+        skipped += field_is(json_array_get(document->steps, i), "status", "skip");
+    }
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (problems)
+        g_string_printf(text, "%d problem%s; ", problems, plural(problems));
+    g_string_append_printf(text, "%zu of %zu step%s passed", passed, total - skipped,
+                           plural((gint64)(total - skipped)));
+    g_autoptr(GPtrArray) hosts = hostlist_expand(field_text(document->run, "hosts"), NULL);
+    g_autofree char *where = hosts && hosts->len ? hostlist_describe(hosts) : NULL;
+    if (where)
+        g_string_append_printf(text, " on %s", where);
+    if (skipped)
+        g_string_append_printf(text, ", %zu skipped", skipped);
+    return say("%s", text->str);
+}
+
+const char *document_byline(const Document *document)
+{
+    const json_t *run = document->run;
+    const char *parts[] = {
+        field_text(run, "library"),
+        field_text(run, "launcher"),
+        *field_text(run, "job") ? say("job %s", field_text(run, "job")) : "",
+        field_text(run, "started"),
+        field_number(run, "seconds") > 0 ? say_seconds(field_number(run, "seconds")) : "",
+    };
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        if (*parts[i])
+            g_string_append_printf(text, "%s%s", text->len ? ", " : "", parts[i]);
+    return say("%s", text->str);
+}
+
+const char *document_cell(const json_t *step, const Column *column)
+{
+    const json_t *metrics = json_object_get(step, "metrics");
+    const json_t *value = json_object_get(metrics, column->metric);
+    if (json_is_integer(value) && (same(column->unit, "B") || json_integer_value(value) < 100000))
+        return say("%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    if (json_is_number(value))
+        return say_number(json_number_value(value));
+    if (json_is_boolean(value))
+        return json_is_true(value) ? "yes" : "no";
+    const char *note = json_is_string(value) ? json_string_value(value)
+                                             : field_text(metrics, say("%s_note", column->metric));
+    return *note ? note : "-";
+}

@@ -1,0 +1,41 @@
+/* What the collector hands to the renderers. Nothing in it is specific to one probe. */
+#pragma once
+
+#include "report/finding.h"
+
+/* A column of a probe's table: one of its steps' metrics. Where the metric is null, the text
+ * under the same name with "_note" appended is shown. */
+typedef struct {
+    const char *title;
+    const char *metric;
+    const char *unit; /* "" for a plain count */
+} Column;
+
+typedef struct {
+    const char *probe;
+    const Column *columns; /* ends with a NULL title */
+} Table;
+
+typedef struct {
+    Severity verdict;
+    json_t *run;         /* the "run" object of the summary */
+    GPtrArray *findings; /* Finding, most important first */
+    json_t *steps;       /* these three are arrays, as in the summary */
+    json_t *trials;
+    json_t *retests;
+    GArray *tables; /* Table */
+} Document;
+
+Document *document_new(void);
+void document_free(Document *document);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Document, document_free)
+
+/* The verdict in a sentence, without the verdict's own word. */
+const char *document_headline(const Document *document);
+
+/* Library, launcher, job and time, in one line. */
+const char *document_byline(const Document *document);
+
+/* A step's metric as table text: "-" where there is none. */
+const char *document_cell(const json_t *step, const Column *column);

@@ -1,0 +1,140 @@
+#include "report/finding.h"
+
+#include "common/fields.h"
+#include "common/hostlist.h"
+#include "common/words.h"
+
+enum { RANKS_WIDTH = 40 };
+
+Finding *finding_new(const char *code, Severity severity, const char *probe)
+{
+    Finding *finding = g_new(Finding, 1);
+    *finding = (Finding){
+        .code = g_intern_string(code),
+        .severity = severity,
+        .probe = g_intern_string(probe),
+        .hosts = g_ptr_array_new(),
+        .ranks = g_array_new(FALSE, FALSE, sizeof(int)),
+        .summary = "",
+        .details = g_ptr_array_new(),
+        .evidence = json_object(),
+        .advice = "",
+        .steps = g_array_new(FALSE, FALSE, sizeof(int)),
+    };
+    return finding;
+}
+
+void finding_free(Finding *finding)
+{
+    g_ptr_array_unref(finding->hosts);
+    g_array_unref(finding->ranks);
+    g_ptr_array_unref(finding->details);
+    json_decref(finding->evidence);
+    g_array_unref(finding->steps);
+    g_free(finding);
+}
+
+void finding_suspect(Finding *finding, const char *host, int rank)
+{
+    GPtrArray *hosts = finding->hosts;
+    GArray *ranks = finding->ranks;
+    if (host && !(hosts->len && same(hosts->pdata[hosts->len - 1], host)))
+        hostlist_add(hosts, host);
+    if (rank >= 0 && !(ranks->len && g_array_index(ranks, int, ranks->len - 1) == rank))
+        g_array_append_val(ranks, rank);
+}
+
+void finding_detail(Finding *finding, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_ptr_array_add(finding->details, (gpointer)g_intern_string(text));
+}
+
+bool finding_has_step(const Finding *finding, int step)
+{
+    for (guint i = 0; i < finding->steps->len; i++)
+        if (g_array_index(finding->steps, int, i) == step)
+            return true;
+    return false;
+}
+
+void finding_add_step(Finding *finding, int step)
+{
+    if (!finding_has_step(finding, step))
+        g_array_append_val(finding->steps, step);
+}
+
+static int compare_ints(gconstpointer a, gconstpointer b)
+{
+    return (*(const int *)a > *(const int *)b) - (*(const int *)a < *(const int *)b);
+}
+
+const char *say_ranks(GArray *ranks)
+{
+    g_array_sort(ranks, compare_ints);
+    const int *values = (const int *)(void *)ranks->data;
+    bool one = ranks->len && values[0] == values[ranks->len - 1];
+    g_autoptr(GString) text = g_string_new(one ? "rank " : "ranks ");
+    guint at = 0;
+    for (guint last = 0; at < ranks->len && text->len < RANKS_WIDTH; at = last + 1) {
+        for (last = at; last + 1 < ranks->len && values[last + 1] <= values[last] + 1;)
+            last++;
+        g_string_append_printf(text, "%s%d", at ? "," : "", values[at]);
+        if (values[last] > values[at])
+            g_string_append_printf(text, "-%d", values[last]);
+    }
+    return at < ranks->len ? say("%s and %u more", text->str, ranks->len - at)
+                           : say("%s", text->str);
+}
+
+const char *finding_where(const Finding *finding)
+{
+    g_autofree char *hosts = hostlist_describe(finding->hosts);
+    if (!finding->ranks->len)
+        return say("%s", hosts);
+    return *hosts ? say("%s (%s)", hosts, say_ranks(finding->ranks)) : say_ranks(finding->ranks);
+}
+
+static json_t *int_array(const GArray *values)
+{
+    json_t *array = json_array();
+    for (guint i = 0; i < values->len; i++)
+        json_array_append_new(array, json_integer(g_array_index(values, int, i)));
+    return array;
+}
+
+json_t *finding_to_json(const Finding *finding)
+{
+    json_t *json = json_object();
+    set_text(json, "code", finding->code);
+    set_text(json, "severity", severity_name(finding->severity));
+    set_text(json, "probe", finding->probe);
+    json_object_set_new(json, "hosts", text_array(finding->hosts));
+    json_object_set_new(json, "ranks", int_array(finding->ranks));
+    set_text(json, "summary", finding->summary);
+    json_object_set_new(json, "details", text_array(finding->details));
+    json_object_set(json, "evidence", finding->evidence);
+    set_text(json, "advice", finding->advice);
+    json_object_set_new(json, "steps", int_array(finding->steps));
+    return json;
+}
+
+const char *severity_name(Severity severity)
+{
+    static const char *const names[] = {"info", "warn", "unknown", "fail"};
+    return names[severity];
+}
+
+const char *verdict_name(Severity severity)
+{
+    return severity == SEVERITY_INFO ? "pass" : severity_name(severity);
+}
+
+int verdict_exit_code(Severity severity)
+{
+    static const int codes[] = {0, 1, 3, 2};
+    return codes[severity];
+}

@@ -1,0 +1,46 @@
+/* One thing that a report says: what, where, the evidence, and what to try. */
+#pragma once
+
+#include "common/base.h"
+
+/* In rising order of weight, so that the verdict is the maximum. */
+typedef enum { SEVERITY_INFO, SEVERITY_WARN, SEVERITY_UNKNOWN, SEVERITY_FAIL } Severity;
+
+#define CODE_NOT_CHECKED "not-checked"
+
+/* All strings are interned or static. */
+typedef struct {
+    const char *code;
+    Severity severity;
+    const char *probe; /* NULL if it concerns the whole run */
+    GPtrArray *hosts;  /* the suspects only */
+    GArray *ranks;     /* int: the suspects only, in the first of `steps` */
+    const char *summary;
+    GPtrArray *details; /* more sentences, for people */
+    json_t *evidence;
+    const char *advice;
+    GArray *steps; /* int: the ids of the steps in which it showed */
+} Finding;
+
+Finding *finding_new(const char *code, Severity severity, const char *probe);
+void finding_free(Finding *finding);
+
+/* `host` may be NULL, and `rank` negative. */
+void finding_suspect(Finding *finding, const char *host, int rank);
+void finding_detail(Finding *finding, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void finding_add_step(Finding *finding, int step);
+bool finding_has_step(const Finding *finding, int step);
+
+/* "n3 (rank 2)", or "" where nobody is singled out. */
+const char *finding_where(const Finding *finding);
+
+json_t *finding_to_json(const Finding *finding);
+
+/* "rank 2" or "ranks 0-3,7", cut with a count where that is long. Sorts the array. */
+const char *say_ranks(GArray *ranks);
+
+const char *severity_name(Severity severity);
+
+/* As severity_name, but "pass" for info. */
+const char *verdict_name(Severity severity);
+int verdict_exit_code(Severity severity);

@@ -1,0 +1,40 @@
+#include "report/format.h"
+
+#include "common/rundir.h"
+#include "common/words.h"
+
+static const struct {
+    const char *name;
+    Renderer *render;
+    const char *run_file;
+} formats[] = {
+    {"json", render_json, RUNDIR_SUMMARY},
+    {"text", render_text, RUNDIR_REPORT},
+};
+
+Renderer *format_find(const char *name, GError **error)
+{
+    const char *names[G_N_ELEMENTS(formats) + 1] = {NULL};
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        if (g_ascii_strcasecmp(formats[i].name, name) == 0)
+            return formats[i].render;
+        names[i] = formats[i].name;
+    }
+    g_autofree char *all = g_strjoinv(", ", (char **)names);
+    g_set_error(error, MPIDIAG_ERROR, 0, "unknown format \"%s\"; did you mean \"%s\"? Valid: %s",
+                name, nearest_word(name, names), all);
+    return NULL;
+}
+
+bool format_write_run_files(const Document *document, const char *dir, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        if (!formats[i].run_file)
+            continue;
+        g_autoptr(GString) text = g_string_new(NULL);
+        formats[i].render(text, document, &(RenderOptions){0});
+        if (!rundir_write(dir, formats[i].run_file, text->str, error))
+            return false;
+    }
+    return true;
+}
