@@ -1,0 +1,87 @@
+#!/usr/bin/env bats
+# Whatever happens to a job, it ends with the right verdict.
+
+load lab
+
+faulty_soak() { submit LD_PRELOAD="$INJECT" FAULT_PROBE=bcast "$@" --probes bcast --stall 2 --duration 0.5; }
+
+start_soak() {
+    submit --probes bcast,threads --ranks-per-node 1 --stall 2 --duration 8 "$@" &
+    waiter=$!
+    eventually has_logged 1 sample
+}
+
+@test "a hung rank is named with its host, though its children wait at the same iteration" {
+    lab_up 4
+    run -2 faulty_soak FAULT=hang FAULT_RANK=2 FAULT_AT=700
+    only_problem hang '.ranks == [2] and .hosts == ["n2"] and .evidence.iteration == 700'
+    summary_has '.steps[0].seconds < 2 + 10'
+}
+
+@test "a crash, SIGKILL and SIGSTOP under srun each name the rank" {
+    lab_up 3
+    for fault in segv:crash kill:rank-lost stop:hang; do
+        OUT=$LAB_DIR/home/${fault%:*}
+        run -2 faulty_soak FAULT="${fault%:*}" FAULT_RANK=5 FAULT_AT=700
+        only_problem "${fault#*:}" '.ranks == [5] and .hosts == ["n3"] and .evidence.iteration > 0'
+    done
+    run -1 lab root pgrep mpidiag
+}
+
+@test "a host that stalls in MPI_Init is named" {
+    lab_up 3
+    run -2 faulty_soak FAULT=hang FAULT_CALL=Init FAULT_HOST=n2
+    only_problem hang '.ranks == [2, 3] and .hosts == ["n2"] and .evidence.phase == "MPI_Init"'
+}
+
+@test "a dead link that only the barrier in every 1000th broadcast uses gives hang and the iteration" {
+    lab_up 3
+    filter n3 'ip saddr 10.77.0.2 drop'
+    run -2 submit OMPI_MCA_coll_sync_priority=100 OMPI_MCA_coll_sync_barrier_before=1000 \
+        OMPI_MCA_coll_tuned_use_dynamic_rules=1 OMPI_MCA_coll_tuned_bcast_algorithm=6 \
+        OMPI_MCA_coll_tuned_barrier_algorithm=4 --probes bcast --ranks-per-node 1 --launcher mpirun --stall 2
+    only_problem hang '.evidence.iteration == 1000 and .evidence.call == "MPI_Bcast"'
+}
+
+@test "an --mpi type that does not work is launch-failed" {
+    lab_up 2
+    run -2 submit SLURM_MPI_TYPE=none --probes eager
+    only_problem launch-failed '.evidence.output | length > 0'
+}
+
+@test "scancel gives a report that says how far the step got" {
+    lab_up 2
+    start_soak
+    lab run scancel "$(jq -r .job "$OUT/job.json")"
+    wait "$waiter" || [ $? = 3 ]
+    only_problem incomplete '.summary | test("cancelled")'
+    summary_has '.steps[0].metrics.iterations > 0'
+    grep -q '^UNKNOWN  incomplete' "$OUT/job.out"
+}
+
+@test "the sweep stops before the time limit, in time for its report" {
+    lab_up 2
+    run -3 submit --probes eager,bcast,threads --ranks-per-node 1 --duration 10m -- --time=1
+    only_problem incomplete '(.summary | test("time limit")) and .evidence.iteration > 0'
+    summary_has '[.steps[].status] == ["pass", "unknown", "unknown"]'
+    [ "$(jq -r .state "$OUT/job.json")" != TIMEOUT ]
+}
+
+@test "a dead node is named, and the sweep goes on without it" {
+    lab_up 3
+    start_soak --nodes 2 --duration 3 -- -N3
+    lab kill n2
+    wait "$waiter" || [ $? = 2 ]
+    only_problem rank-lost '.hosts == ["n2"] and .ranks == [1]'
+    summary_has '.steps[1] | .status == "pass" and .hosts == "n[1,3]"'
+}
+
+@test "the death of the node that runs the driver still gives a verdict" {
+    lab_up 2
+    start_soak
+    lab kill n1
+    eventually has_logged 1 stop
+    lab root scontrol update node=n1 state=down reason=test
+    wait "$waiter" || [ $? = 2 ]
+    only_problem rank-lost '.hosts == ["n1"]'
+}

@@ -1,0 +1,113 @@
+/* A PMPI library that breaks MPI on request, for tests only.
+ *
+ *   FAULT       hang, spin, segv, abort, kill, stop, exit, error, slow, leak, flip, flip-sent:
+ *               what happens in FAULT_CALL. Or lie and refuse, about the thread level.
+ *   FAULT_CALL  Bcast (the default), Init, Finalize, Send, Recv or Bsend
+ *   FAULT_AT    at which call of it, from 1; slow and leak go on from there
+ *   FAULT_RANK, FAULT_HOST, FAULT_PROBE   where; everywhere if unset */
+#include "tests/faults/fault.h"
+
+#include <mpi.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+enum { FLIPPED_BIT = 0x10 };
+
+static long calls_so_far(const char *call)
+{
+    static _Atomic long count;
+    static const char *_Atomic wanted;
+    if (!wanted)
+        wanted = fault_applies() ? fault_setting("FAULT_CALL", "Bcast") : "";
+    return strcmp(wanted, call) == 0 ? ++count : 0;
+}
+
+static void leak(void)
+{
+    static void **volatile chain;
+    void **block = memset(malloc(256), 1, 256);
+    *block = chain;
+    chain = block;
+}
+
+/* Returns whether this is the chosen call, for the faults that the caller carries out. */
+static bool strike(const char *call)
+{
+    static long at;
+    long count = calls_so_far(call);
+    if (!count)
+        return false;
+    at = at ? at : strtol(fault_setting("FAULT_AT", "1"), NULL, 10);
+    if (count >= at && fault_is("slow"))
+        usleep(5000);
+    if (count >= at && fault_is("leak"))
+        leak();
+    if (count != at)
+        return false;
+    if (fault_is("hang"))
+        sleep(1000);
+    for (volatile bool spinning = fault_is("spin"); spinning;)
+        ;
+    if (fault_is("segv"))
+        raise(SIGSEGV);
+    if (fault_is("abort"))
+        abort();
+    if (fault_is("kill") || fault_is("stop"))
+        kill(getpid(), fault_is("kill") ? SIGKILL : SIGSTOP);
+    if (fault_is("exit"))
+        exit(0);
+    return true;
+}
+
+int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
+{
+    strike("Init");
+    if (!fault_applies() || !(fault_is("lie") || fault_is("refuse")))
+        return PMPI_Init_thread(argc, argv, required, provided);
+    int result = PMPI_Init_thread(
+        argc, argv, fault_is("lie") ? MPI_THREAD_SINGLE : MPI_THREAD_FUNNELED, provided);
+    if (fault_is("lie"))
+        *provided = required;
+    return result;
+}
+
+int MPI_Finalize(void)
+{
+    strike("Finalize");
+    return PMPI_Finalize();
+}
+
+int MPI_Bcast(void *buffer, int count, MPI_Datatype type, int root, MPI_Comm comm)
+{
+    bool now = strike("Bcast");
+    if (now && fault_is("error"))
+        return MPI_ERR_OTHER;
+    if (now && fault_is("flip-sent"))
+        ((char *)buffer)[2] ^= FLIPPED_BIT;
+    int result = PMPI_Bcast(buffer, count, type, root, comm);
+    if (now && fault_is("flip"))
+        ((char *)buffer)[2] ^= FLIPPED_BIT;
+    return result;
+}
+
+int MPI_Send(const void *buffer, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm)
+{
+    strike("Send");
+    return PMPI_Send(buffer, count, type, peer, tag, comm);
+}
+
+int MPI_Bsend(const void *buffer, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm)
+{
+    strike("Bsend");
+    return PMPI_Bsend(buffer, count, type, peer, tag, comm);
+}
+
+int MPI_Recv(void *buffer, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
+             MPI_Status *status)
+{
+    bool now = strike("Recv");
+    int result = PMPI_Recv(buffer, count, type, peer, tag, comm, status);
+    if (now && count > 0 && fault_is("flip"))
+        ((char *)buffer)[0] ^= FLIPPED_BIT;
+    return result;
+}

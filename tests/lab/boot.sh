@@ -1,0 +1,100 @@
+# shellcheck shell=bash
+# What runs inside the lab's namespaces.
+
+on_node() {
+    local node=$1
+    shift
+    nsenter -t "$(cat "$LAB_DIR/$node/pid")" -m -n -u -i --wdns="$LAB_DIR/home" "$@"
+}
+
+daemon_preload() {
+    [ -e "$LAB_DIR/rootless" ] && echo "$LAB_DIR/etc/rootless.so"
+    true
+}
+
+start_slurmd() {
+    on_node "$1" setsid -f env -i PATH="$PATH" LD_PRELOAD="$(daemon_preload)" slurmd -D -N "$1" \
+        </dev/null >>"$LAB_DIR/log/$1.out" 2>&1
+}
+
+kill_node() {
+    local holder pid pids=()
+    holder=$(cat "$LAB_DIR/$1/pid")
+    for pid in $(pgrep --ns "$holder" --nslist uts); do
+        [ "$pid" = "$holder" ] || pids+=("$pid")
+    done
+    # Stopped first, so that none of them gets to report another's death.
+    kill -STOP "${pids[@]}" 2>/dev/null || true
+    kill -KILL "${pids[@]}" 2>/dev/null || true
+}
+
+all_idle() { [ "$(sinfo -h -N -o %t | grep -cx idle)" = "$1" ]; }
+
+# Local to a node: /tmp, /dev/shm, /var/spool and /sys. Everything else is shared.
+boot_node() {
+    local shared
+    hostname "$1"
+    mount -t sysfs sysfs /sys
+    mount -t tmpfs tmpfs /dev/shm
+    mount -t tmpfs -o mode=755 tmpfs /var/spool
+    mkdir /var/spool/slurmd "/run/$1"
+    mount -t tmpfs tmpfs "/run/$1"
+    for shared in "$HERE" "$LAB_DIR"; do
+        if [[ $shared == /tmp/* ]]; then
+            mkdir -p "/run/$1/${shared#/tmp/}"
+            mount --bind "$shared" "/run/$1/${shared#/tmp/}"
+        fi
+    done
+    mount --rbind "/run/$1" /tmp
+    echo $$ >"$LAB_DIR/$1/pid"
+    exec sleep infinity
+}
+
+add_node() {
+    local node=$PREFIX$1
+    mkdir "$LAB_DIR/$node"
+    unshare -m -n -u -i "$SELF" _node "$node" &
+    wait_for test -s "$LAB_DIR/$node/pid"
+    ip link add "v-$node" type veth peer name eth0 netns "$(cat "$LAB_DIR/$node/pid")"
+    ip link set "v-$node" master br0 addrgenmode none up
+    on_node "$node" ip -batch - <<END
+link set lo up
+addr add $NET.$1/24 dev eth0
+link set eth0 addrgenmode none up
+END
+}
+
+boot_cluster() {
+    local file i stat
+    trap 'touch "$LAB_DIR/failed"' EXIT
+    read -r -a stat </proc/self/stat # still the host's /proc, and so the host's id for this process
+    echo "${stat[0]} ${stat[21]}" >"$LAB_DIR/init.pid"
+    mount -t proc proc /proc
+    mount -t sysfs sysfs /sys
+    for file in hosts passwd group nsswitch.conf slurm; do
+        mount --bind "$LAB_DIR/etc/$file" "/etc/$file"
+    done
+    mount -t tmpfs -o mode=755 tmpfs /run
+    mount -t tmpfs tmpfs /dev/shm
+    [ -e "$LAB_DIR/rootless" ] || chown lab:lab "$LAB_DIR/home"
+    hostname ctl
+    ip link set lo up
+    ip link add br0 type bridge
+    ip addr add "$NET.254/24" dev br0
+    ip link set br0 address 02:77:00:00:00:fe addrgenmode none up
+
+    mkdir -m 755 /run/munge
+    (umask 077 && head -c 128 /dev/urandom >/run/munge/key)
+    munged --force --key-file=/run/munge/key --seed-file=/run/munge/seed \
+        --log-file="$LAB_DIR/log/munged.log"
+    LD_PRELOAD=$(daemon_preload) slurmctld -D -c >"$LAB_DIR/log/ctld.out" 2>&1 &
+    for i in $(seq "$1"); do add_node "$i"; done
+    wait_for grep -q 'Running as primary' "$LAB_DIR/log/ctld.log"
+    for i in $(seq "$1"); do start_slurmd "$PREFIX$i"; done
+    wait_for all_idle "$1"
+    touch "$LAB_DIR/ready"
+    while :; do # as pid 1, reap orphans
+        sleep 3600 &
+        wait $! || true
+    done
+}

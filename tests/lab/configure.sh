@@ -1,0 +1,72 @@
+# shellcheck shell=bash
+# Writes the files that stand in for /etc inside the lab.
+
+configure_names() {
+    local i
+    { cat /etc/passwd; echo "lab:x:2000:2000::$LAB_DIR/home:/bin/bash"; } >"$LAB_DIR/etc/passwd"
+    { cat /etc/group; echo "lab:x:2000:"; } >"$LAB_DIR/etc/group"
+    printf '%s: files\n' passwd group hosts services protocols >"$LAB_DIR/etc/nsswitch.conf"
+    {
+        echo "127.0.0.1 localhost"
+        echo "$NET.254 ctl"
+        for i in $(seq "$1"); do echo "$NET.$i $PREFIX$i"; done
+    } >"$LAB_DIR/etc/hosts"
+}
+
+configure_slurm() {
+    local dir=$LAB_DIR/etc/slurm
+    cat >"$dir/slurm.conf" <<END
+ClusterName=lab
+SlurmctldHost=ctl
+SlurmUser=root
+AuthType=auth/munge
+StateSaveLocation=$LAB_DIR/ctld
+SlurmdSpoolDir=/var/spool/slurmd
+SlurmctldPidFile=$LAB_DIR/ctld/pid
+SlurmdPidFile=$LAB_DIR/%n/slurmd.pid
+SlurmctldLogFile=$LAB_DIR/log/ctld.log
+SlurmdLogFile=$LAB_DIR/log/%n.log
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/affinity
+SelectType=select/cons_tres
+SelectTypeParameters=CR_Core_Memory
+DefMemPerCPU=100
+SlurmdParameters=config_overrides
+MpiDefault=none
+ReturnToService=2
+KillWait=5
+SlurmdTimeout=20
+SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
+TopologyPlugin=topology/tree
+MailProg=/bin/true
+${LAB_CONF:-}
+NodeName=${PREFIX}[1-$1] Sockets=1 CoresPerSocket=2 ThreadsPerCore=1 RealMemory=2000
+PartitionName=debug Nodes=ALL Default=YES MaxTime=INFINITE State=UP
+END
+    # slurmd loads a cgroup plugin even if nothing uses it; naming v1 skips the detection.
+    echo CgroupPlugin=cgroup/v1 >"$dir/cgroup.conf"
+    if [ "$1" -gt 1 ]; then
+        echo "SwitchName=s1 Nodes=${PREFIX}[1-$(($1 / 2))]"
+        echo "SwitchName=s2 Nodes=${PREFIX}[$(($1 / 2 + 1))-$1]"
+        echo "SwitchName=top Switches=s[1-2]"
+    else
+        echo "SwitchName=s1 Nodes=${PREFIX}1"
+    fi >"$dir/topology.conf"
+}
+
+configure() {
+    configure_names "$1"
+    configure_slurm "$1"
+    # All nodes share this machine's CPUs, so waiting ranks must yield.
+    cat >"$LAB_DIR/env" <<END
+OMPI_MCA_mpi_yield_when_idle=1
+SLURM_PMIX_DIRECT_CONN=false
+PMIX_MCA_psec=native
+PMIX_MCA_gds=hash
+OMPI_ALLOW_RUN_AS_ROOT=1
+OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+END
+    if [ -e "$LAB_DIR/rootless" ]; then
+        cc -shared -fPIC -o "$LAB_DIR/etc/rootless.so" "$HERE/rootless.c"
+    fi
+}
