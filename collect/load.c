@@ -20,6 +20,16 @@ static json_t *read_optional(Run *run, const char *name, int step)
     return value;
 }
 
+/* A host that missed the roll call was not lost to this step if its ranks all had their say. */
+static void find_lost_hosts(StepLog *step)
+{
+    g_autoptr(GPtrArray) absent = hostlist_expand(field_text(step->exit, "lost_hosts"), NULL);
+    FOR_EACH_RANK (rank, step)
+        if (absent && absent->len && rank_is_silent(rank) && hostlist_contains(absent, rank->host))
+            hostlist_add(step->lost_hosts, rank->host);
+    hostlist_sort(step->lost_hosts);
+}
+
 static void read_step(Run *run, StepLog *step)
 {
     if (!rundir_has(run->dir, step->dir))
@@ -32,11 +42,6 @@ static void read_step(Run *run, StepLog *step)
         rank->phase = "";
     }
     step->exit = read_optional(run, say("%s/" STEPDIR_EXIT, step->dir), step->id);
-    GPtrArray *lost = hostlist_expand(field_text(step->exit, "lost_hosts"), NULL);
-    if (lost) {
-        g_ptr_array_unref(step->lost_hosts);
-        step->lost_hosts = lost;
-    }
     g_autofree char *output = NULL;
     gsize length = 0;
     if (g_file_get_contents(say("%s/%s/" STEPDIR_OUTPUT, run->dir, step->dir), &output, &length,
@@ -45,6 +50,7 @@ static void read_step(Run *run, StepLog *step)
         step->output = g_utf8_make_valid(output, (gssize)length);
     }
     logs_read(run, step);
+    find_lost_hosts(step);
 }
 
 /* The step as it was begun, which can differ from the plan in its hosts. */

@@ -127,7 +127,7 @@ static void show_progress(double elapsed, void *data)
 {
     const Showing *showing = data;
     double of_step = same(showing->step->kind, STEP_SWEEP) ? step_estimate(showing->step) : 0;
-    meter_show((showing->driver->done_estimate + MIN(elapsed, of_step)) /
+    meter_show((showing->driver->done_estimate + MIN(elapsed, 0.95 * of_step)) /
                    MAX(showing->driver->total_estimate, 1),
                showing->caption);
 }
@@ -180,7 +180,8 @@ json_t *driver_run_step(Driver *driver, Step *step, const char *caption)
     if (driver->launcher.problem)
         set_text(exit, "error", driver->launcher.problem);
     bool broke = field_int(exit, "exit_code") != 0 || json_object_get(exit, "ended_by");
-    if (broke && driver->allocation->job && driver_may_go_on(driver))
+    bool all_heard = field_int(exit, "ranks_stopped") >= step_ranks(step);
+    if (broke && !all_heard && driver->allocation->job && driver_may_go_on(driver))
         look_for_lost_hosts(driver, step, exit);
     write_step_file(driver, step, STEPDIR_EXIT, exit);
     return exit;

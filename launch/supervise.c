@@ -22,6 +22,7 @@ typedef struct {
     double heard_at;
     double stopping_at;
     int world;
+    int stopped;
 } Listener;
 
 static void hear_line(Listener *listener, const char *line, size_t length)
@@ -37,8 +38,8 @@ static void hear_line(Listener *listener, const char *line, size_t length)
     listener->heard_at = listener->elapsed;
     if (g_str_has_prefix(pulse, PULSE_WORLD))
         listener->world = (int)strtol(pulse + strlen(PULSE_WORLD), NULL, 10);
-    if (g_str_has_prefix(pulse, PULSE_STOPPING))
-        listener->stopping_at = MIN(listener->stopping_at, listener->elapsed);
+    if (g_str_has_prefix(pulse, PULSE_STOPPING) && listener->stopped++ == 0)
+        listener->stopping_at = listener->elapsed;
 }
 
 static void hear(Listener *listener, GString *unread, bool to_the_end)
@@ -104,6 +105,7 @@ json_t *supervise(const char *const *argv, char **env, const char *output_path,
     set_int(exit, "exit_code", child->exited ? child->exit_code : -1);
     set_number(exit, "seconds", round((seconds_now() - began) * 1000) / 1000);
     set_int(exit, "world", listener.world);
+    set_int(exit, "ranks_stopped", listener.stopped);
     set_flag(exit, "output_cut", listener.output_bytes > MAX_OUTPUT_BYTES);
     return exit;
 }

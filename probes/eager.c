@@ -11,6 +11,7 @@
 
 #define SHORT_GRACE 0.001
 #define LONG_GRACE 0.012
+#define SEARCH_SECONDS 4.0 /* a limit that moves, as with socket buffers, is given up on */
 #define SLOWEST_COPY 200e6 /* bytes a second: what a grace allows for moving the payload */
 
 enum { TAG_ORDER, TAG_READY, TAG_DATA, TAG_MARKER, TAG_RESULT };
@@ -44,6 +45,7 @@ typedef struct {
     const char *path;
     int peer;
     double worst_trip; /* the longest small round trip seen: how busy the two CPUs are */
+    double give_up_at;
 } Pair;
 
 static char *buffer;
@@ -165,7 +167,7 @@ static int find_edge(Pair *pair, const Variant *variant, int passes, int guess, 
 {
     int misses = largest + 1;
     int guesses[] = {guess, guess + 1};
-    for (int i = 0; misses - passes > 1; i++) {
+    for (int i = 0; misses - passes > 1 && clock_now() < pair->give_up_at; i++) {
         int bytes = passes + (misses - passes) / 2;
         if (i < COUNT_OF(guesses) && guesses[i] > passes && guesses[i] < misses)
             bytes = guesses[i];
@@ -190,8 +192,11 @@ static bool search(Pair *pair, const Variant *variant, int *limit)
     int guess = *limit;
     int passes = NO_SIZE;
     double grace = SHORT_GRACE;
+    pair->give_up_at = clock_now() + SEARCH_SECONDS + 100 * fmin(pair->worst_trip, 0.1);
     for (int attempt = 0; attempt < MAX_SEARCHES; attempt++) {
         *limit = find_edge(pair, variant, passes, guess, grace);
+        if (clock_now() >= pair->give_up_at)
+            break;
         grace = fmin(2 * fmax(grace, pair->worst_trip), job.stall / 8);
         passes = *limit + 1;
         if (*limit < largest && (completes(pair, variant, passes, long_grace(pair, grace / 2)) ||
@@ -300,7 +305,8 @@ static void measure(Pair *pair)
 
 static void take_part(const char *path, int sender, int receiver)
 {
-    static const char *const settings[] = {"*eager*", "*rndv_thresh*", "*cell_size*", NULL};
+    static const char *const settings[] = {"*eager*", "*rndv_thresh*", "*cell_size*",
+                                           "pml_*_priority", NULL};
     static bool settings_logged;
     if (job.rank == receiver)
         serve(sender);

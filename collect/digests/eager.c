@@ -87,13 +87,17 @@ static void name_setting(const StepLog *step, const Path *path, const json_t *li
         if (!field_is(record, "rec", "cvars") ||
             field_int(record, "rank") != field_int(limit, "rank"))
             continue;
-        ucx = field_flag(record, "ucx");
+        /* Open MPI loads UCX to ask it, and drops the settings of the layers that it turns down. */
+        const char *library = step_rank(step, limit, "rank")->library;
+        ucx = field_flag(record, "ucx") && library &&
+              (!strstr(library, "Open MPI") ||
+               json_object_get(json_object_get(record, "values"), "pml_ucx_priority"));
         const char *name = NULL;
         json_t *value = NULL;
         json_object_foreach (json_object_get(record, "values"), name, value) {
             double miss = json_number_value(value) - limit_of(limit);
             if (miss < 0 || miss > MAX_HEADER_BYTES || strstr(name, "rndv_eager") ||
-                strstr(name, "_self_"))
+                strstr(name, "_self_") || strstr(name, "priority"))
                 continue;
             miss += names_shared_memory(name) != same(path->name, "intra") ? 1000 : 0;
             miss += strstr(name, "_tcp_") ? 0 : 0.5;

@@ -32,7 +32,7 @@ load lab
 @test "a node that disagrees on the eager limit is shown" {
     lab_up 3
     lab on n2 sh -c 'echo btl_vader_eager_limit=8192 >/tmp/mca.conf'
-    run -1 submit OMPI_MCA_mca_base_param_files=/tmp/mca.conf --probes eager
+    run -1 submit OMPI_MCA_mca_base_param_files=/tmp/mca.conf,/etc/openmpi/openmpi-mca-params.conf --probes eager
     only_problem node-drift '.hosts == ["n2"]'
 }
 
