@@ -21,11 +21,13 @@ CORE_SOURCES := $(wildcard common/*.c launch/*.c collect/*.c collect/*/*.c repor
 CLI_SOURCES := $(wildcard cli/*.c)
 HARNESS_SOURCES := $(wildcard probes/harness/*.c) common/histogram.c
 PROBE_SOURCES := $(wildcard probes/*.c)
+STRICT_SOURCES := $(filter-out %/shim.c,$(wildcard probes/strict/*.c))
 
 # The build tree has the layout of an installed one, so the command runs from either.
 COMMAND := $(BUILD)/bin/mpidiag
 LIBEXEC := $(BUILD)/libexec/mpidiag
-PROBES := $(PROBE_SOURCES:probes/%.c=$(LIBEXEC)/mpidiag-%)
+PROBES := $(PROBE_SOURCES:probes/%.c=$(LIBEXEC)/mpidiag-%) \
+	$(LIBEXEC)/libmpidiag-strict.so $(LIBEXEC)/libmpidiag-strict-core.so
 TEMPLATES := $(patsubst %,$(BUILD)/share/mpidiag/%,$(wildcard sbatch/*.sbatch))
 CORE := $(BUILD)/obj/libcore.a
 HARNESS := $(BUILD)/mpi/libharness.a
@@ -79,7 +81,15 @@ $(COMMAND): $(CLI_SOURCES:%.c=$(BUILD)/obj/%.o) $(CORE)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARY_LIBS) -o $@
 $(LIBEXEC)/mpidiag-%: $(BUILD)/mpi/probes/%.o $(HARNESS)
 	@mkdir -p $(@D)
-	$(MPICC) $(CFLAGS) $(LDFLAGS) $^ $(PROBE_LIBS) -o $@
+	$(MPICC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(HARNESS) $(PROBE_LIBS) -o $@
+$(LIBEXEC)/mpidiag-attrs: $(BUILD)/mpi/probes/attrs/checks.o
+
+# Neither is linked to MPI: they use the library that the user's program brings.
+$(LIBEXEC)/libmpidiag-strict.so: $(BUILD)/mpi/probes/strict/shim.o
+$(LIBEXEC)/libmpidiag-strict-core.so: $(STRICT_SOURCES:%.c=$(BUILD)/mpi/%.o) $(HARNESS)
+$(LIBEXEC)/libmpidiag-strict.so $(LIBEXEC)/libmpidiag-strict-core.so:
+	@mkdir -p $(@D)
+	$(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-Bsymbolic,-z,lazy $^ $(PROBE_LIBS) -o $@
 
 $(BUILD)/share/mpidiag/%.sbatch: %.sbatch
 	@scripts/install-template $< $@ '$(abspath $(BUILD))/bin'

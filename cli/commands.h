@@ -11,3 +11,4 @@ typedef int Command(char **argv, GError **error);
 Command command_run;
 Command command_submit;
 Command command_report;
+Command command_strict;

@@ -12,6 +12,7 @@ static const struct {
     {"run", command_run, "run a sweep here and now: in this SLURM job, or on this machine"},
     {"submit", command_submit, "submit a sweep as a batch job"},
     {"report", command_report, "give the verdict on a run directory"},
+    {"strict", command_strict, "run your own program with every send made synchronous"},
 };
 
 static void print_usage(FILE *stream)

@@ -44,7 +44,7 @@ static void absorb_start(const StepLog *step, Rank *rank, const json_t *record)
      * first node to all. So the host name counts wherever the step has a node of that name. */
     const char *host = interned(record, "host");
     const char *slurm_node = interned(record, "slurm_node");
-    if (host == rank->host || hostlist_contains(step->hosts, host))
+    if (host == rank->host || !step->hosts->len || hostlist_contains(step->hosts, host))
         rank->host = host;
     else if (*slurm_node && slurm_node != step->hosts->pdata[0] &&
              hostlist_contains(step->hosts, slurm_node))
@@ -65,7 +65,7 @@ static void absorb_init(Rank *rank, const json_t *record)
     rank->library = g_intern_string(library->str);
 }
 
-static void absorb_stop(Rank *rank, const json_t *record)
+static void absorb_stop(StepLog *step, Rank *rank, const json_t *record)
 {
     if (rank->stop)
         return;
@@ -75,6 +75,7 @@ static void absorb_stop(Rank *rank, const json_t *record)
         .why = interned(record, "why"),
         .detail = interned(record, "detail"),
         .thread = interned(record, "thread"),
+        .at = field_number(record, "t"),
         .epoch = field_int(record, "epoch"),
         .lockstep = field_flag(record, "lockstep"),
         .from_launcher = field_flag(record, "from_launcher"),
@@ -82,6 +83,8 @@ static void absorb_stop(Rank *rank, const json_t *record)
         .status = field_int_or(record, "status", 0),
         .threads = g_array_new(FALSE, FALSE, sizeof(Thread)),
     };
+    if (rank_stopped_for(rank, STOP_STALL))
+        step->first_stall = MIN(step->first_stall, rank->stop->at);
     const json_t *threads = json_object_get(record, "threads");
     for (size_t i = 0; i < json_array_size(threads); i++) {
         const json_t *entry = json_array_get(threads, i);
@@ -118,6 +121,14 @@ static void absorb_stack(const Rank *rank, const json_t *record)
     }
 }
 
+static void absorb_pause(Rank *rank, const json_t *record)
+{
+    if (field_number(record, "seconds") < rank->paused)
+        return;
+    rank->paused = field_number(record, "seconds");
+    rank->paused_until = field_number(record, "t");
+}
+
 void absorb_record(StepLog *step, Rank *rank, const json_t *record)
 {
     if (!is_new(rank, field_int_or(record, "seq", 0)))
@@ -133,11 +144,11 @@ void absorb_record(StepLog *step, Rank *rank, const json_t *record)
     else if (same(name, REC_END))
         rank->ended = true;
     else if (same(name, REC_STOP))
-        absorb_stop(rank, record);
+        absorb_stop(step, rank, record);
     else if (same(name, REC_STACK))
         absorb_stack(rank, record);
     else if (same(name, REC_PAUSED))
-        rank->paused = MAX(rank->paused, field_number(record, "seconds"));
+        absorb_pause(rank, record);
     else if (same(name, REC_FAULT) && step->faults->len < MAX_FAULTS_KEPT)
         g_ptr_array_add(step->faults, json_deep_copy(record));
     else if (digest && digest->fold)

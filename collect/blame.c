@@ -34,9 +34,9 @@ static GArray *those_that(Test *test, const StepLog *step, const GArray *among)
 
 static bool was_frozen(const StepLog *step, const Stuck *stuck)
 {
-    /* A rank that was paused earlier, and then watched the stall like the rest, is no suspect. */
-    return !stuck->thread ||
-           (stuck->rank->paused >= step->stall / 2 && stuck->thread->idle < step->stall / 2);
+    /* Launchers wake a stopped rank to end it. One that woke before the stall is no suspect. */
+    return !stuck->thread || (stuck->rank->paused >= step->stall / 2 &&
+                              stuck->rank->paused_until > step->first_stall - step->stall / 2);
 }
 
 static bool stands_still(const StepLog *step, const Stuck *stuck)

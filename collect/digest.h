@@ -15,11 +15,16 @@ typedef struct {
     /* Optional: says what the sweep's steps of this probe (StepLog) show, and what they leave open.
      */
     void (*conclude)(Judge *judge, const GPtrArray *steps);
+    /* Optional: a rule for each of its steps. */
+    void (*judge_step)(Judge *judge, const StepLog *step);
 } Digest;
 
 extern const Digest eager_digest;
 extern const Digest bcast_digest;
 extern const Digest threads_digest;
+extern const Digest notify_digest;
+extern const Digest attrs_digest;
+extern const Digest strict_digest;
 
 /* NULL for a probe that has none. */
 const Digest *digest_find(const char *probe);

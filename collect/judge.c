@@ -18,7 +18,7 @@ Finding *judge_add(Judge *judge, const char *code, Severity severity, const Step
 {
     Finding *finding = finding_new(code, severity, step ? step->probe : NULL);
     if (step) {
-        finding_add_step(finding, step->id);
+        finding_add_step(finding, step->resumes ? step->resumes->id : step->id);
         set_int(finding->evidence, "step", step->id);
         set_text(finding->evidence, "logs", step->dir);
     }
@@ -38,9 +38,9 @@ static const char *step_status(const StepLog *step, const GPtrArray *findings)
 {
     if (step->outcome == OUTCOME_SKIPPED)
         return "skip";
-    Severity worst = step->outcome == OUTCOME_COMPLETE    ? SEVERITY_INFO
-                     : step->outcome <= OUTCOME_CUT_SHORT ? SEVERITY_UNKNOWN
-                                                          : SEVERITY_FAIL;
+    Severity worst = step->outcome > OUTCOME_EXPLAINED ? SEVERITY_FAIL
+                     : step->outcome == OUTCOME_NOT_RUN || step->outcome == OUTCOME_CUT_SHORT ? SEVERITY_UNKNOWN
+                                                          : SEVERITY_INFO;
     FOR_EACH (const Finding, finding, findings)
         if (finding_has_step(finding, step->id))
             worst = MAX(worst, finding->severity);
@@ -55,7 +55,9 @@ static json_t *step_summary(const StepLog *step, const GPtrArray *findings)
                   "cpus_per_task", field_int_or(step->spec, "cpus_per_task", 0), "bind", step->bind,
                   "status", step_status(step, findings));
     json_object_set(json, "reason", json_object_get(step->spec, "skip"));
-    json_object_set(json, "hosts", json_object_get(step->spec, "hosts"));
+    json_object_set(json, "parent", json_object_get(step->spec, "parent"));
+    g_autofree char *hosts = hostlist_compress(step->hosts);
+    set_text(json, "hosts", hosts);
     json_object_set(json, "launcher", json_object_get(step->spec, "launcher"));
     json_object_set(json, "command", json_object_get(step->spec, "command"));
     json_object_set(json, "seconds", json_object_get(step->exit, "seconds"));
@@ -65,7 +67,9 @@ static json_t *step_summary(const StepLog *step, const GPtrArray *findings)
 
 static void describe_run(json_t *about, const Run *run)
 {
-    static const char *const from_plan[] = {"version", "started", "job", "hosts"};
+    static const char *const from_plan[] = {"version", "started", "job"};
+    g_autofree char *hosts = hostlist_compress(run->hosts);
+    set_text(about, "hosts", hosts);
     json_object_set(about, "id", json_object_get(run->plan, "run"));
     json_object_set(about, "job", json_object_get(run->job, "job"));
     for (size_t i = 0; i < G_N_ELEMENTS(from_plan); i++)
@@ -105,13 +109,22 @@ static void conclude_probes(Judge *judge, Document *document)
     }
 }
 
+static void judge_step(Judge *judge, const StepLog *step)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(step_rules); i++)
+        step_rules[i](judge, step);
+    const Digest *digest = digest_find(step->probe);
+    if (digest && digest->judge_step && step->ranks)
+        digest->judge_step(judge, step);
+}
+
 Document *judge_run(const Run *run)
 {
     Document *document = document_new();
     Judge judge = {run, document->findings};
     FOR_EACH (const StepLog, step, run->steps)
-        for (size_t i = 0; same(step->kind, STEP_SWEEP) && i < G_N_ELEMENTS(step_rules); i++)
-            step_rules[i](&judge, step);
+        if (same(step->kind, STEP_SWEEP) || step->resumes)
+            judge_step(&judge, step);
     conclude_probes(&judge, document);
     for (size_t i = 0; i < G_N_ELEMENTS(run_rules); i++)
         run_rules[i](&judge);

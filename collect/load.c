@@ -30,10 +30,28 @@ static void find_lost_hosts(StepLog *step)
     hostlist_sort(step->lost_hosts);
 }
 
+/* A user's command has no planned shape. */
+static void take_shape_from_logs(Run *run, StepLog *step)
+{
+    FOR_EACH_RANK (rank, step)
+        if (rank->started)
+            hostlist_add(step->hosts, rank->host);
+    hostlist_sort(step->hosts);
+    step->nodes = MAX(1, (int)step->hosts->len);
+    step->ranks_per_node = (step->rank_count + step->nodes - 1) / step->nodes;
+    g_ptr_array_unref(run->hosts);
+    run->hosts = hostlist_copy(step->hosts);
+    set_flag(step->metrics, "more_jobs",
+             rundir_has(run->dir, say("%s/" STRICT_MORE_FILE, step->dir)));
+}
+
 static void read_step(Run *run, StepLog *step)
 {
     if (!rundir_has(run->dir, step->dir))
         return;
+    bool open = field_flag(step->spec, "open");
+    if (open)
+        step->rank_count = logs_count_ranks(run, step);
     step->ranks = g_new0(Rank, (gsize)step->rank_count);
     FOR_EACH_RANK (rank, step) {
         rank->rank = (int)(rank - step->ranks);
@@ -51,6 +69,8 @@ static void read_step(Run *run, StepLog *step)
     }
     logs_read(run, step);
     find_lost_hosts(step);
+    if (open)
+        take_shape_from_logs(run, step);
 }
 
 /* The step as it was begun, which can differ from the plan in its hosts. */
@@ -141,6 +161,8 @@ Run *run_load(const char *dir, GError **error)
     }
     FOR_EACH (StepLog, step, run->steps) {
         read_step(run, step);
+        if (same(step->kind, STEP_RESUME))
+            step->resumes = run_step(run, field_int_or(step->spec, "parent", 0));
         step->outcome = outcome_of(run, step);
         const Digest *digest = digest_find(step->probe);
         if (digest && step->ranks)

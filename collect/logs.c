@@ -76,6 +76,23 @@ static void look_for_gaps(Run *run, const StepLog *step)
                                      step->id});
 }
 
+int logs_count_ranks(const Run *run, const StepLog *step)
+{
+    g_autoptr(GPtrArray) names = rundir_list(say("%s/%s", run->dir, step->dir), STEPDIR_LOG_SUFFIX);
+    gint64 count = 1;
+    FOR_EACH (const char, name, names)
+        if (g_str_has_prefix(name, "rank-"))
+            count = MAX(count, MIN(g_ascii_strtoll(name + 5, NULL, 10), STEP_MAX_RANKS) + 1);
+    g_autofree char *first = NULL;
+    if (names->len)
+        g_file_get_contents(say("%s/%s/%s", run->dir, step->dir, (char *)names->pdata[0]), &first,
+                            NULL, NULL);
+    const char *size = first ? strstr(first, "\"world_size\":") : NULL;
+    if (size)
+        count = MAX(count, g_ascii_strtoll(strchr(size, ':') + 1, NULL, 10));
+    return (int)MIN(count, STEP_MAX_RANKS);
+}
+
 void logs_read(Run *run, StepLog *step)
 {
     g_autoptr(GPtrArray) names = rundir_list(say("%s/%s", run->dir, step->dir), STEPDIR_LOG_SUFFIX);

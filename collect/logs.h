@@ -3,4 +3,7 @@
 
 #include "collect/model.h"
 
+/* For a step whose size was not planned: what its logs' names and first log say. At least 1. */
+int logs_count_ranks(const Run *run, const StepLog *step);
+
 void logs_read(Run *run, StepLog *step);

@@ -11,10 +11,7 @@ static bool same_ranks(const Finding *a, const Finding *b)
 
 static const StepLog *first_step(const Run *run, const Finding *finding)
 {
-    FOR_EACH (const StepLog, step, run->steps)
-        if (finding->steps->len && step->id == g_array_index(finding->steps, int, 0))
-            return step;
-    return NULL;
+    return finding->steps->len ? run_step(run, g_array_index(finding->steps, int, 0)) : NULL;
 }
 
 /* A fault can stick to a host, whose ranks then differ with the step's shape, or to a rank
@@ -23,8 +20,8 @@ static bool same_cause(const Run *run, const Finding *a, const Finding *b)
 {
     const StepLog *of_a = first_step(run, a);
     const StepLog *of_b = first_step(run, b);
-    if (a->code != b->code || a->severity != b->severity || a->severity == SEVERITY_INFO || !of_a ||
-        !of_b)
+    if (a->code != b->code || a->severity != b->severity || !same(a->cause, b->cause) ||
+        (a->severity == SEVERITY_INFO && !a->cause) || !of_a || !of_b)
         return false;
     if (hostlist_equal(a->hosts, b->hosts))
         return same_ranks(a, b) || of_a->rank_count != of_b->rank_count ||

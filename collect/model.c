@@ -4,6 +4,8 @@
 #include "common/hostlist.h"
 #include "common/rundir.h"
 
+#include <math.h>
+
 enum { MAX_DAMAGE_KEPT = 200 };
 
 static bool is_plain_name(const char *name)
@@ -34,6 +36,7 @@ StepLog *step_log_new(json_t *spec, GError **error)
         .ranks_per_node = (int)per_node,
         .rank_count = (int)(nodes * per_node),
         .stall = field_number(spec, "stall"),
+        .first_stall = INFINITY,
         .hosts = hosts,
         .spec = json_incref(spec),
         .lost_hosts = g_ptr_array_new(),
@@ -88,6 +91,14 @@ void run_note_damage(Run *run, Damage damage)
     if (kept < MAX_DAMAGE_KEPT || g_array_index(run->damage, Damage, kept - 1).step != damage.step)
         g_array_append_val(run->damage, damage);
     run->damage_count++;
+}
+
+StepLog *run_step(const Run *run, int id)
+{
+    FOR_EACH (StepLog, step, run->steps)
+        if (step->id == id)
+            return step;
+    return NULL;
 }
 
 Rank *step_rank(const StepLog *step, const json_t *record, const char *key)

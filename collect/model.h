@@ -23,6 +23,7 @@ typedef struct {
     const char *why; /* a STOP_ reason */
     const char *detail;
     const char *thread; /* the one at fault, or "" */
+    double at;          /* on its log's clock */
     gint64 epoch;
     bool lockstep;
     bool from_launcher;
@@ -46,6 +47,7 @@ typedef struct {
     const char *phase;    /* the last that it announced */
     gint64 iteration;     /* the last that it logged */
     double paused;        /* the longest time for which the process did not run */
+    double paused_until;  /* on its log's clock */
     Stop *stop;
     GArray *memory; /* MemorySample, from probes that sample it; else NULL */
     /* Which record numbers were seen, to tell copies and gaps. */
@@ -65,6 +67,7 @@ typedef enum {
     OUTCOME_SKIPPED,
     OUTCOME_NOT_RUN,
     OUTCOME_CUT_SHORT,
+    OUTCOME_EXPLAINED, /* it ended early, and its probe's digest says why and what that weighs */
     OUTCOME_LAUNCH_FAILED,
     OUTCOME_SINGLETONS,
     OUTCOME_HANG,
@@ -72,7 +75,7 @@ typedef enum {
     OUTCOME_RANK_LOST,
 } Outcome;
 
-typedef struct {
+typedef struct StepLog {
     int id;
     const char *kind;
     const char *probe;
@@ -82,6 +85,7 @@ typedef struct {
     int ranks_per_node;
     int rank_count;
     double stall;
+    double first_stall; /* when a rank first stopped for a stall, on its log's clock; or INFINITY */
     GPtrArray *hosts;
     json_t *spec;          /* STEPDIR_STEP, or the plan's entry if the step never began */
     json_t *exit;          /* STEPDIR_EXIT, or NULL */
@@ -93,6 +97,7 @@ typedef struct {
     void *folded;          /* the digest's own */
     json_t *metrics;
     Outcome outcome;
+    struct StepLog *resumes; /* the aborted step that this one goes on with, or NULL */
 } StepLog;
 
 typedef struct {
@@ -121,6 +126,8 @@ void run_free(Run *run);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)
 
 void run_note_damage(Run *run, Damage damage);
+
+StepLog *run_step(const Run *run, int id);
 
 /* The rank that a record or one of its fields names, or NULL if there is no such rank. */
 Rank *step_rank(const StepLog *step, const json_t *record, const char *key);

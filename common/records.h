@@ -13,6 +13,10 @@
 #define REC_STACK "stack"
 #define REC_END "end"
 
+/* A program under strict has waited for the stall time, or moves again. */
+#define REC_BLOCKED "blocked"
+#define REC_MOVING "moving"
+
 /* Why a process wrote REC_STOP. */
 #define STOP_STALL "stall"
 #define STOP_SIGNAL "signal"
@@ -23,6 +27,19 @@
 
 #define PHASE_INIT "MPI_Init"
 #define PHASE_FINALIZE "MPI_Finalize"
+
+/* How the phases of attrs begin: those that the standard settles, and those that it leaves open. */
+#define PHASE_CHECK "check "
+#define PHASE_EXPLORE "explore "
+
+/* In a step's directory: the number from which a new step can go on, or 0 if none is needed. */
+#define RESUME_FILE "resume"
+
+/* How strict tells its library where to log, and the library's word that a second job came. */
+#define STRICT_DIR_VARIABLE "MPIDIAG_STRICT_DIR"
+#define STRICT_RUN_VARIABLE "MPIDIAG_STRICT_RUN"
+#define STRICT_STALL_VARIABLE "MPIDIAG_STRICT_STALL"
+#define STRICT_MORE_FILE "more-jobs"
 
 /* Lines that ranks print for the driver, which must not depend on the file system to hear them. */
 #define PULSE_PREFIX "mpidiag-pulse:"

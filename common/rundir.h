@@ -22,6 +22,7 @@
 #define STEP_SWEEP "sweep"
 #define STEP_TRIAL "trial"
 #define STEP_RETEST "retest"
+#define STEP_RESUME "resume" /* goes on where the step that its "parent" names was aborted */
 
 /* Why the driver ended a step: "ended_by" in STEPDIR_EXIT. */
 #define ENDED_BY_SILENCE "silence"
@@ -29,6 +30,7 @@
 #define ENDED_BY_DEADLINE "deadline"
 #define ENDED_BY_TIME_LIMIT "time-limit"
 #define ENDED_BY_INTERRUPT "interrupt"
+#define ENDED_BY_DEADLOCK "deadlock"
 
 #define RUN_MAX_STEPS 10000
 #define STEP_MAX_RANKS 4000000

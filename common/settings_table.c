@@ -5,7 +5,7 @@
 #define MIB 1048576.0
 
 const Setting settings_table[] = {
-    {"sweep.probes", SETTING_CHOICES, "all", .words = "all eager bcast threads"},
+    {"sweep.probes", SETTING_CHOICES, "all", .words = "all eager bcast threads notify attrs"},
     {"sweep.nodes", SETTING_COUNTS, "auto", 1, 200000, "all auto"},
     {"sweep.ranks_per_node", SETTING_COUNTS, "auto", 1, 4096, "auto"},
     {"sweep.bind", SETTING_CHOICES, "auto", .words = "none cores threads sockets ldoms auto"},

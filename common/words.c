@@ -87,6 +87,16 @@ const char *say_bytes(double bytes)
     return say("%s %s", say_number(bytes), units[unit]);
 }
 
+const char *say_list(const GPtrArray *texts, guint first)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    guint end = texts->len - MIN(first, texts->len) > 8 ? first + 6 : texts->len;
+    for (guint i = first; i < end; i++)
+        g_string_append_printf(text, "%s%s", i > first ? ", " : "", (char *)texts->pdata[i]);
+    return end < texts->len ? say("%s and %u more", text->str, texts->len - end)
+                            : say("%s", text->str);
+}
+
 static size_t edit_distance(const char *a, const char *b)
 {
     size_t length = strlen(b);

@@ -17,6 +17,9 @@ const char *say_bytes(double bytes);
 /* Three significant digits: "0.153", "47.2", "1250", "3.1M". */
 const char *say_number(double value);
 
+/* "a, b, c" of the texts from index `first` on, cut with a count where they are many. */
+const char *say_list(const GPtrArray *texts, guint first);
+
 /* The candidate (NULL-terminated, not empty) with the fewest edits from `word`. */
 const char *nearest_word(const char *word, const char *const *candidates);
 

@@ -15,6 +15,7 @@
 #include "launch/trial.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 Driver *driver_new(json_t *settings, GError **error)
 {
@@ -53,12 +54,7 @@ bool driver_begin(Driver *driver, const char *dir, GError **error)
         return false;
     driver->dir = dir;
     g_autofree char *hosts = hostlist_compress(driver->allocation->hosts);
-    g_autofree char *now = timestamp_now();
-    g_autoptr(json_t) plan = json_pack("{si ss ss ss}", "format", MPIDIAG_FORMAT, "version",
-                                       MPIDIAG_VERSION, "run", driver->run_id, "started", now);
-    set_text(plan, "job", driver->allocation->job);
-    set_text(plan, "hosts", hosts);
-    json_object_set(plan, "settings", driver->settings);
+    g_autoptr(json_t) plan = outdir_new_plan(driver->run_id, driver->allocation->job, hosts, driver->settings);
     FOR_EACH (const Step, step, driver->steps)
         json_array_append_new(child_array(plan, "steps"), step_to_json(step));
     return rundir_write_json(dir, RUNDIR_PLAN, plan, error);
@@ -107,6 +103,8 @@ GPtrArray *driver_command(const Driver *driver, const Step *step)
         argv_add(argv, "log_per_node=1");
     if (field_flag(settings, "limits.core_files"))
         argv_add(argv, "core_files=1");
+    if (step->argument)
+        argv_add(argv, "%s", step->argument);
     return argv;
 }
 
@@ -197,6 +195,33 @@ static bool avoid_lost_hosts(const Driver *driver, Step *step)
     return true;
 }
 
+static int resume_point(const Driver *driver, const Step *step)
+{
+    g_autofree char *text = NULL;
+    g_file_get_contents(say("%s/" RESUME_FILE, step_dir(driver, step)), &text, NULL, NULL);
+    return text ? (int)CLAMP(strtol(text, NULL, 10), 0, G_MAXINT) : 0;
+}
+
+/* Runs the step, and then more of it for as long as its probe was aborted half-way. A stall is
+ * resumed only once, since each costs the stall time. */
+static void run_to_the_end(Driver *driver, Step *step)
+{
+    const char *caption = say("step %d of %u: %s", step->id, driver->steps->len, step_title(step));
+    g_autoptr(json_t) exit = driver_run_step(driver, step, caption);
+    int from = resume_point(driver, step);
+    for (int before = 0, stalls = 0; from > before && driver_may_go_on(driver);) {
+        stalls += field_number(exit, "seconds") >= step->stall;
+        if (stalls > 1 || json_object_get(exit, "lost_hosts"))
+            return;
+        g_autoptr(Step) rest = step_new_like(step, STEP_RESUME);
+        rest->argument = say("from=%d", from);
+        json_decref(exit);
+        exit = driver_run_step(driver, rest, caption);
+        before = from;
+        from = resume_point(driver, rest);
+    }
+}
+
 void driver_sweep(Driver *driver)
 {
     bool tried = driver->launcher.kind != LAUNCHER_SRUN || driver->launcher.mpi_type;
@@ -209,9 +234,7 @@ void driver_sweep(Driver *driver)
         if (!driver_may_go_on(driver))
             break;
         if (avoid_lost_hosts(driver, step))
-            json_decref(driver_run_step(
-                driver, step,
-                say("step %d of %u: %s", step->id, driver->steps->len, step_title(step))));
+            run_to_the_end(driver, step);
         driver->done_estimate += step_estimate(step);
     }
     meter_clear();

@@ -1,5 +1,7 @@
 #include "launch/outdir.h"
 
+#include "common/fields.h"
+#include "common/records.h"
 #include "common/rundir.h"
 #include "common/words.h"
 
@@ -42,4 +44,15 @@ bool outdir_claim(const char *dir, const char *marker, GError **error)
         return FAIL(error, "cannot write to %s: %s; choose another --out", dir, g_strerror(errno));
     close(fd);
     return true;
+}
+
+json_t *outdir_new_plan(const char *run, const char *job, const char *hosts, const json_t *settings)
+{
+    g_autofree char *now = timestamp_now();
+    json_t *plan = json_pack("{si ss ss ss}", "format", MPIDIAG_FORMAT, "version", MPIDIAG_VERSION,
+                             "run", run, "started", now);
+    set_text(plan, "job", job);
+    set_text(plan, "hosts", hosts);
+    json_object_set_new(plan, "settings", json_deep_copy(settings));
+    return plan;
 }

@@ -13,3 +13,6 @@ bool outdir_is_free(const char *dir, GError **error);
 
 /* Makes the directory, and in it the file `marker`, which only one process can. */
 bool outdir_claim(const char *dir, const char *marker, GError **error);
+
+/* A RUNDIR_PLAN without its steps. `job` may be NULL. */
+json_t *outdir_new_plan(const char *run, const char *job, const char *hosts, const json_t *settings);

@@ -13,6 +13,8 @@ static const ProbeKind probes[] = {
     {.name = "eager", .seconds = 2},
     {.name = "bcast", .seconds = 1, .timed = true},
     {.name = "threads", .seconds = 1, .timed = true, .wanted_cpus = 4},
+    {.name = "notify", .seconds = 2, .timed = true},
+    {.name = "attrs", .seconds = 2},
 };
 
 static const ProbeKind hello = {.name = "hello"};
@@ -83,6 +85,17 @@ Step *step_new(const json_t *settings, const Allocation *allocation, const Probe
         .stall = field_number(settings, "sweep.stall"),
     };
     choose_binding(step, allocation, size.cpus, asked);
+    return step;
+}
+
+Step *step_new_like(const Step *parent, const char *kind)
+{
+    Step *step = g_new(Step, 1);
+    *step = *parent;
+    step->id = 0;
+    step->kind = kind;
+    step->parent = parent->id;
+    step->hosts = hostlist_copy(parent->hosts);
     return step;
 }
 
@@ -188,6 +201,8 @@ json_t *step_to_json(const Step *step)
         step->ranks_per_node, "cpus_per_task", step->cpus_per_task, "bind", step->bind, "duration",
         step->duration, "stall", step->stall, "oversubscribed", step->oversubscribed);
     set_text(json, "hosts", hosts);
+    if (step->parent)
+        set_int(json, "parent", step->parent);
     if (step->skip)
         set_text(json, "skip", step->skip);
     return json;

@@ -12,7 +12,9 @@ typedef struct {
 
 typedef struct {
     int id;
-    const char *kind; /* STEP_SWEEP, STEP_TRIAL or STEP_RETEST */
+    const char *kind;     /* STEP_SWEEP, STEP_TRIAL, STEP_RETEST or STEP_RESUME */
+    int parent;           /* the step that it resumes or retests, or 0 */
+    const char *argument; /* one more for the probe, or NULL */
     const ProbeKind *probe;
     int nodes;
     GPtrArray *hosts; /* fewer than `nodes` in a step that is skipped for that */
@@ -35,6 +37,9 @@ GPtrArray *plan_sweep(const json_t *settings, const Allocation *allocation, GErr
 /* One step on these hosts. `ranks_per_node` 0 and `bind` "auto" choose the defaults. */
 Step *step_new(const json_t *settings, const Allocation *allocation, const ProbeKind *probe,
                const GPtrArray *hosts, int ranks_per_node, const char *bind);
+
+/* A step of the same shape that refers to `parent`, and has no id yet. */
+Step *step_new_like(const Step *parent, const char *kind);
 void step_free(Step *step);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Step, step_free)

@@ -13,6 +13,7 @@ typedef struct {
     const char *code;
     Severity severity;
     const char *probe; /* NULL if it concerns the whole run */
+    const char *cause; /* tells apart findings of one code that must not be merged; or NULL */
     GPtrArray *hosts;  /* the suspects only */
     GArray *ranks;     /* int: the suspects only, in the first of `steps` */
     const char *summary;

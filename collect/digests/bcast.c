@@ -197,4 +197,4 @@ static const Column columns[] = {
     {"1 MiB", "mib_per_s", "/s"},  {"stalls", "stalls", ""},    {NULL, NULL, NULL},
 };
 
-const Digest bcast_digest = {"bcast", columns, measure, fold, conclude};
+const Digest bcast_digest = {"bcast", columns, measure, .fold = fold, .conclude = conclude};

@@ -81,4 +81,4 @@ static const Column columns[] = {
     {NULL, NULL, NULL},
 };
 
-const Digest threads_digest = {"threads", columns, measure, fold, conclude};
+const Digest threads_digest = {"threads", columns, measure, .fold = fold, .conclude = conclude};

@@ -79,7 +79,7 @@ void rule_incomplete(Judge *judge)
     int planned = 0;
     int unfinished = 0;
     FOR_EACH (const StepLog, step, run->steps) {
-        if (!same(step->kind, STEP_SWEEP) || step->outcome == OUTCOME_SKIPPED)
+        if (!(same(step->kind, STEP_SWEEP) || step->resumes) || step->outcome == OUTCOME_SKIPPED)
             continue;
         planned++;
         unfinished += step->outcome == OUTCOME_NOT_RUN || step->outcome == OUTCOME_CUT_SHORT;

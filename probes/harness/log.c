@@ -74,6 +74,11 @@ void log_write(Record *record)
         complain_once(written < 0 ? errno : ENOSPC);
 }
 
+void log_flush(void)
+{
+    fdatasync(log_fd);
+}
+
 bool log_begin_fault(Record *record, const char *code, const char *what)
 {
     if (faults >= MAX_FAULTS || faults++ >= MAX_FAULTS)

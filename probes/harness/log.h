@@ -11,6 +11,9 @@ bool log_open(void);
 void log_begin(Record *record, const char *name);
 void log_write(Record *record);
 
+/* Makes what was written visible on other hosts, for a reader that does not wait for the end. */
+void log_flush(void);
+
 /* Begins a REC_FAULT, which the caller extends and writes. A process logs only its first few:
  * past that the result is false and nothing is begun. */
 bool log_begin_fault(Record *record, const char *code, const char *what);

@@ -1,11 +1,9 @@
 #include "probes/harness/agree.h"
-#include "probes/harness/identity.h"
+#include "probes/harness/library.h"
 #include "probes/harness/probe.h"
 #include "probes/harness/watchdog.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
-#include <string.h>
 
 int granted_level;
 
@@ -16,35 +14,6 @@ void probe_mpi_error(int code)
     if (MPI_Error_string(code, text, &length) != MPI_SUCCESS)
         snprintf(text, sizeof text, "error code %d", code);
     watchdog_abort(STOP_MPI_ERROR, text);
-}
-
-static const char *level_name(int level)
-{
-    if (level == MPI_THREAD_MULTIPLE)
-        return "MPI_THREAD_MULTIPLE";
-    if (level == MPI_THREAD_SERIALIZED)
-        return "MPI_THREAD_SERIALIZED";
-    return level == MPI_THREAD_FUNNELED ? "MPI_THREAD_FUNNELED" : "MPI_THREAD_SINGLE";
-}
-
-static void log_init(int rank, int size)
-{
-    static char library[MPI_MAX_LIBRARY_VERSION_STRING];
-    int length = 0;
-    CALL(MPI_Get_library_version, library, &length);
-    library[strcspn(library, ",\n")] = '\0';
-    Dl_info place = {0};
-    dladdr((const void *)PMPI_Init, &place);
-
-    Record record;
-    log_begin(&record, REC_INIT);
-    record_int(&record, "world_rank", rank);
-    record_int(&record, "world_size", size);
-    record_text(&record, "library", library);
-    record_text(&record, "library_path", place.dli_fname);
-    record_text(&record, "thread_level", level_name(granted_level));
-    identity_record_cpus(&record, "cpus");
-    log_write(&record);
 }
 
 /* Returns whether the world is the one that was planned. */
@@ -62,7 +31,7 @@ static bool start_mpi(int *argc, char ***argv)
     int size = 0;
     CALL(MPI_Comm_rank, MPI_COMM_WORLD, &rank);
     CALL(MPI_Comm_size, MPI_COMM_WORLD, &size);
-    log_init(rank, size);
+    library_log_init(rank, size, granted_level);
     if (job.rank == 0) {
         char line[64];
         snprintf(line, sizeof line, PULSE_WORLD " %d", size);

@@ -1,0 +1,340 @@
+#include "probes/strict/watch.h"
+
+#include "probes/harness/clock.h"
+#include "probes/harness/identity.h"
+#include "probes/harness/job.h"
+#include "probes/harness/log.h"
+#include "probes/harness/stack.h"
+
+#include <dirent.h>
+#include <dlfcn.h>
+#include <link.h>
+#include <limits.h>
+#include <math.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define SAMPLE_SIGNAL (SIGRTMIN + 5)
+
+/* A thread that polls less often than this, in a second of CPU time, does work in between. */
+#define SPINNING_POLLS 20000
+
+enum { MAX_WAITERS = 256, MAX_THREADS = 1024, MAX_LOGGED_WAITERS = 8 };
+
+typedef struct {
+    int64_t moves;
+    int64_t polls;
+    double since;
+    double cpu;
+} Seen;
+
+typedef struct {
+    int count;
+    int tids[MAX_THREADS];
+} Threads;
+
+static Waiter waiters[MAX_WAITERS];
+static Seen seen[MAX_WAITERS];
+static pthread_key_t release_key;
+static Threads before_init;
+static Threads after_init;
+static bool multiple;
+static bool finished;
+static pthread_mutex_t logging = PTHREAD_MUTEX_INITIALIZER;
+static Stack sampled_stack;
+static atomic_bool sampled;
+
+static int own_tid(void)
+{
+    return (int)syscall(SYS_gettid);
+}
+
+static void release_slot(void *waiter)
+{
+    ((Waiter *)waiter)->count = 0;
+    ((Waiter *)waiter)->tid = 0;
+}
+
+Waiter *watch_self(void)
+{
+    static _Thread_local Waiter *mine;
+    static Waiter unwatched;
+    for (int i = 0; !mine && i < MAX_WAITERS; i++) {
+        if (atomic_compare_exchange_strong(&waiters[i].tid, &(int){0}, own_tid())) {
+            mine = &waiters[i];
+            pthread_setspecific(release_key, mine);
+        }
+    }
+    return mine = mine ? mine : &unwatched;
+}
+
+static void list_threads(Threads *threads)
+{
+    threads->count = 0;
+    DIR *tasks = opendir("/proc/self/task");
+    for (struct dirent *entry; tasks && threads->count < MAX_THREADS && (entry = readdir(tasks));)
+        if (entry->d_name[0] != '.')
+            threads->tids[threads->count++] = (int)strtol(entry->d_name, NULL, 10);
+    if (tasks)
+        closedir(tasks);
+}
+
+static bool has_thread(const Threads *threads, int tid)
+{
+    for (int i = 0; i < threads->count; i++)
+        if (threads->tids[i] == tid)
+            return true;
+    return false;
+}
+
+static char *read_task_file(int tid, const char *name, char *text, size_t size)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/task/%d/%s", tid, name);
+    return read_small_file(path, text, size);
+}
+
+/* Waiting for another thread with no time-out, or idle in an event loop. */
+static bool is_parked(int tid)
+{
+    char text[256];
+    char *at = read_task_file(tid, "syscall", text, sizeof text);
+    unsigned long words[5];
+    for (int i = 0; i < 5; i++)
+        words[i] = strtoul(at, &at, 0);
+#ifdef SYS_epoll_wait
+    if (words[0] == SYS_epoll_wait)
+        return true;
+#endif
+    return words[0] == SYS_epoll_pwait || (words[0] == SYS_futex && words[4] == 0);
+}
+
+/* Under MPI_THREAD_MULTIPLE, a thread that is busy elsewhere may yet make the awaited call. */
+static bool has_active_thread(const Threads *waiting)
+{
+    static Threads now;
+    list_threads(&now);
+    for (int i = 0; i < now.count; i++) {
+        int tid = now.tids[i];
+        bool of_library = has_thread(&after_init, tid) && !has_thread(&before_init, tid);
+        if (tid != own_tid() && !of_library && !has_thread(waiting, tid) && !is_parked(tid))
+            return true;
+    }
+    return false;
+}
+
+static void record_frames(Record *record, const Stack *stack)
+{
+    char program[PATH_MAX] = "";
+    (void)!readlink("/proc/self/exe", program, sizeof program - 1);
+    record_open_array(record, "frames");
+    for (int i = 0; i < stack->depth; i++) {
+        Dl_info place;
+        struct link_map *module = NULL;
+        char frame[PATH_MAX + 32];
+        if (!dladdr1(stack->frames[i], &place, (void **)&module, RTLD_DL_LINKMAP))
+            continue;
+        snprintf(frame, sizeof frame, "%s+%#zx", *module->l_name ? module->l_name : program,
+                 (size_t)stack->frames[i] - 1 - module->l_addr);
+        record_text(record, NULL, frame);
+    }
+    record_close(record);
+}
+
+static void drop_frames_inside_mpi(Stack *stack)
+{
+    int first = 0;
+    for (int i = 0; i < stack->depth; i++) {
+        Dl_info place;
+        if (dladdr(stack->frames[i], &place) && strstr(place.dli_fname, "libmpidiag-strict.so"))
+            first = i + 1;
+    }
+    stack->depth = (int)fmin(stack->depth - first, 12);
+    memmove(stack->frames, stack->frames + first, sizeof(void *) * (size_t)stack->depth);
+}
+
+void watch_record_own_stack(Record *record)
+{
+    Stack stack;
+    stack_capture(&stack, 0);
+    drop_frames_inside_mpi(&stack);
+    record_frames(record, &stack);
+}
+
+static void on_sample(int number)
+{
+    (void)number;
+    stack_capture(&sampled_stack, 2);
+    sampled = true;
+}
+
+static void record_stack_of(Record *record, int tid)
+{
+    struct sigaction before;
+    sigaction(SAMPLE_SIGNAL, NULL, &before);
+    if (before.sa_handler != SIG_DFL && before.sa_handler != on_sample)
+        return; /* the program uses this signal */
+    sampled = false;
+    sigaction(SAMPLE_SIGNAL, &(struct sigaction){.sa_handler = on_sample, .sa_flags = SA_RESTART},
+              NULL);
+    syscall(SYS_tgkill, getpid(), tid, SAMPLE_SIGNAL);
+    for (double until = clock_now() + 0.5; !sampled && clock_now() < until;)
+        clock_sleep(0.001);
+    if (sampled) {
+        drop_frames_inside_mpi(&sampled_stack);
+        record_frames(record, &sampled_stack);
+    }
+}
+
+/* As "0-3,8". Left out where that is too long, which the reader takes for all ranks. */
+static void record_members(Record *record, const Members *members)
+{
+    char list[RECORD_MAX_TEXT] = "";
+    size_t length = 0;
+    for (int i = 0; i < members->count; i++) {
+        int first = i;
+        while (i + 1 < members->count && members->ranks[i + 1] == members->ranks[i] + 1)
+            i++;
+        if (length + 32 > sizeof list || members->ranks[first] < 0)
+            return;
+        length += (size_t)sprintf(list + length, "%s%d-%d", length ? "," : "",
+                                  members->ranks[first], members->ranks[i]);
+    }
+    record_text(record, "members", list);
+}
+
+static void record_need(Record *record, const Need *need)
+{
+    static const char *const kinds[] = {"other", "send", "receive", "collective"};
+    record_open_object(record, NULL);
+    record_text(record, "kind", kinds[need->kind]);
+    record_text(record, "origin", need->origin);
+    record_int(record, "peer", need->peer);
+    record_int(record, "tag", need->tag);
+    record_int(record, "bytes", need->bytes);
+    record_int(record, "comm", need->comm);
+    record_flag(record, "converted", need->converted);
+    record_flag(record, "needs_all", need->needs_all);
+    if (need->members && need->peer == ANY)
+        record_members(record, need->members);
+    record_close(record);
+}
+
+static void log_state(const Threads *waiting)
+{
+    static Record record;
+    log_begin(&record, waiting ? REC_BLOCKED : REC_MOVING);
+    record_open_array(&record, "threads");
+    for (int i = 0, logged = 0; waiting && i < MAX_WAITERS && logged < MAX_LOGGED_WAITERS; i++) {
+        const Waiter *waiter = &waiters[i];
+        if (!waiter->tid || !has_thread(waiting, waiter->tid))
+            continue;
+        logged++;
+        record_open_object(&record, NULL);
+        record_text(&record, "call", waiter->call);
+        record_flag(&record, "polling", waiter->polling);
+        record_open_array(&record, "needs");
+        for (int j = 0; j < waiter->count; j++)
+            record_need(&record, &waiter->needs[j]);
+        record_close(&record);
+        record_stack_of(&record, waiter->tid);
+        record_close(&record);
+    }
+    record_close(&record);
+    record_flag(&record, "more_threads", waiting && waiting->count > MAX_LOGGED_WAITERS);
+    log_write(&record);
+    log_flush();
+}
+
+static double cpu_seconds(int tid)
+{
+    char text[128];
+    return strtod(read_task_file(tid, "schedstat", text, sizeof text), NULL) * 1e-9;
+}
+
+/* Lists the threads that have waited for the stall time. Returns whether any other thread moved. */
+static bool look(Threads *waiting, double now)
+{
+    bool moved = false;
+    waiting->count = 0;
+    for (int i = 0; i < MAX_WAITERS; i++) {
+        const Waiter *waiter = &waiters[i];
+        int tid = waiter->tid;
+        bool stands = waiter->moves == seen[i].moves;
+        moved |= !stands;
+        if (tid && waiter->polling) {
+            double cpu = cpu_seconds(tid);
+            double polls = (double)(waiter->polls - seen[i].polls);
+            stands &= polls >= SPINNING_POLLS * (cpu - seen[i].cpu) &&
+                      (polls > 0 || now - seen[i].since > job.stall);
+            seen[i].cpu = cpu;
+        }
+        seen[i].moves = waiter->moves;
+        seen[i].polls = waiter->polls;
+        if (!stands || !waiter->count)
+            seen[i].since = now;
+        else if (tid && now - seen[i].since >= job.stall * (waiter->polling ? 2 : 1))
+            waiting->tids[waiting->count++] = tid;
+    }
+    return moved;
+}
+
+static void *watch_program(void *unused)
+{
+    (void)unused;
+    static Threads waiting;
+    double period = fmin(0.1, job.stall / 10);
+    int quiet_looks = 0;
+    bool blocked = false;
+    for (int64_t looks = 0;; looks++) {
+        clock_sleep(period);
+        bool moved = look(&waiting, (double)looks * period);
+        bool quiet = waiting.count && !moved && !(multiple && has_active_thread(&waiting));
+        quiet_looks = quiet ? quiet_looks + 1 : 0;
+        pthread_mutex_lock(&logging);
+        if (!finished && blocked != (quiet_looks >= 3)) {
+            blocked = !blocked;
+            log_state(blocked ? &waiting : NULL);
+        }
+        bool done = finished;
+        pthread_mutex_unlock(&logging);
+        if (done)
+            return NULL;
+    }
+}
+
+void watch_prepare(void)
+{
+    pthread_key_create(&release_key, release_slot);
+    list_threads(&before_init);
+}
+
+void watch_start(bool thread_multiple)
+{
+    multiple = thread_multiple;
+    list_threads(&after_init);
+    stack_init(NULL);
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, watch_program, NULL) == 0)
+        pthread_detach(thread);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void watch_finish(void)
+{
+    Record record;
+    pthread_mutex_lock(&logging);
+    finished = true;
+    log_begin(&record, REC_END);
+    log_write(&record);
+    pthread_mutex_unlock(&logging);
+}
