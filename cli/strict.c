@@ -93,8 +93,10 @@ static int deliver(const char *dir, GError **error)
     g_autoptr(Document) document = verdict_build(dir, error);
     if (!document || document->verdict != SEVERITY_INFO)
         return document ? verdict_deliver(dir, render_text, error) : EXIT_UNKNOWN;
-    fprintf(stderr, "mpidiag: PASS  the program finished with every send synchronous; the run is "
-                    "in %s\n", dir);
+    fprintf(stderr,
+            "mpidiag: PASS  the program finished with every send synchronous; the run is "
+            "in %s\n",
+            dir);
     return format_write_run_files(document, dir, error) ? 0 : EXIT_UNKNOWN;
 }
 
@@ -117,7 +119,8 @@ int command_strict(char **argv, GError **error)
     if (!settings_set(arguments.settings, "sweep.stall", stall, error))
         g_prefix_error(error, "--stall: ");
     else if (!arguments.rest[0])
-        g_set_error(error, MPIDIAG_ERROR, 0, "give the command: mpidiag strict -- mpirun -n 2 ./app");
+        g_set_error(error, MPIDIAG_ERROR, 0,
+                    "give the command: mpidiag strict -- mpirun -n 2 ./app");
     g_auto(Program) program = {0};
     interrupt_catch();
     if (*error ||

@@ -148,9 +148,9 @@ static int reduce(Graph *graph, bool buffering, bool polls_end)
     graph->buffering = buffering;
     for (int i = 0; i < graph->count; i++) {
         Node *node = &graph->nodes[i];
-        node->free = node->blocked ? field_flag(node->blocked, "more_threads") ||
-                                         (polls_end && node->polling)
-                                   : !graph->step->ranks[i].ended;
+        node->free = node->blocked
+                         ? field_flag(node->blocked, "more_threads") || (polls_end && node->polling)
+                         : !graph->step->ranks[i].ended;
     }
     /* Up and down in turn, since chains of neighbours run either way. */
     for (bool changed = true, up = true; changed; up = !up) {

@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-static const Digest *const digests[] = {&eager_digest, &bcast_digest, &threads_digest, &notify_digest, &attrs_digest, &strict_digest};
+static const Digest *const digests[] = {&eager_digest,  &bcast_digest, &threads_digest,
+                                        &notify_digest, &attrs_digest, &strict_digest};
 
 const Digest *digest_find(const char *probe)
 {

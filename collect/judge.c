@@ -39,8 +39,9 @@ static const char *step_status(const StepLog *step, const GPtrArray *findings)
     if (step->outcome == OUTCOME_SKIPPED)
         return "skip";
     Severity worst = step->outcome > OUTCOME_EXPLAINED ? SEVERITY_FAIL
-                     : step->outcome == OUTCOME_NOT_RUN || step->outcome == OUTCOME_CUT_SHORT ? SEVERITY_UNKNOWN
-                                                          : SEVERITY_INFO;
+                     : step->outcome == OUTCOME_NOT_RUN || step->outcome == OUTCOME_CUT_SHORT
+                         ? SEVERITY_UNKNOWN
+                         : SEVERITY_INFO;
     FOR_EACH (const Finding, finding, findings)
         if (finding_has_step(finding, step->id))
             worst = MAX(worst, finding->severity);

@@ -1,6 +1,7 @@
 #include "launch/batch.h"
 
 #include "common/fields.h"
+#include "common/hostlist.h"
 #include "common/records.h"
 #include "common/rundir.h"
 #include "common/settings.h"
@@ -173,6 +174,19 @@ static void show_job(const char *job, const char *dir, const char *state, const 
     }
 }
 
+/* Under --no-kill, some releases keep a job running after the node of its script has gone down. */
+static bool lost_its_script(const char *job, const char *dir)
+{
+    g_autoptr(json_t) plan = rundir_read_json(dir, RUNDIR_PLAN, NULL);
+    g_autoptr(GPtrArray) hosts = *field_text(plan, "driver_node") ? slurm_job_hosts(job) : NULL;
+    return hosts && !hostlist_contains(hosts, field_text(plan, "driver_node"));
+}
+
+void batch_cancel(const char *job)
+{
+    g_free(child_ask((const char *[]){"scancel", job, NULL}, NULL, SLURM_TIMEOUT, NULL, NULL));
+}
+
 bool batch_wait(const char *job, const char *dir, GError **error)
 {
     const char *state = "PENDING";
@@ -181,8 +195,7 @@ bool batch_wait(const char *job, const char *dir, GError **error)
     double began = seconds_now();
     for (double answered_at = began, ask_at = 0; !slurm_job_is_over(state); interrupt_sleep(0.25)) {
         if (interrupt_signal() && !cancelled) {
-            g_free(
-                child_ask((const char *[]){"scancel", job, NULL}, NULL, SLURM_TIMEOUT, NULL, NULL));
+            batch_cancel(job);
             cancelled = true;
             began = ask_at = seconds_now();
         }
@@ -196,6 +209,10 @@ bool batch_wait(const char *job, const char *dir, GError **error)
                 return FAIL(error, "lost sight of job %s: %s", job, problem->message);
             answered_at = answer ? seconds_now() : answered_at;
             state = answer ? answer : state;
+            if (same(answer, "RUNNING") && lost_its_script(job, dir)) {
+                batch_cancel(job);
+                state = "NODE_FAIL";
+            }
             ask_at = seconds_now() + CLAMP((seconds_now() - began) / 10, 0.5, MAX_POLL_SECONDS);
         }
         if (!slurm_job_is_over(state))

@@ -16,3 +16,5 @@ bool batch_wait(const char *job, const char *dir, GError **error);
 
 /* Records the job's state now, if SLURM still knows it. */
 void batch_record_state(const char *job, const char *dir, const char *state);
+
+void batch_cancel(const char *job);

@@ -54,7 +54,9 @@ bool driver_begin(Driver *driver, const char *dir, GError **error)
         return false;
     driver->dir = dir;
     g_autofree char *hosts = hostlist_compress(driver->allocation->hosts);
-    g_autoptr(json_t) plan = outdir_new_plan(driver->run_id, driver->allocation->job, hosts, driver->settings);
+    g_autoptr(json_t) plan =
+        outdir_new_plan(driver->run_id, driver->allocation->job, hosts, driver->settings);
+    set_text(plan, "driver_node", driver->allocation->job ? g_getenv("SLURMD_NODENAME") : NULL);
     FOR_EACH (const Step, step, driver->steps)
         json_array_append_new(child_array(plan, "steps"), step_to_json(step));
     return rundir_write_json(dir, RUNDIR_PLAN, plan, error);
@@ -147,7 +149,7 @@ static json_t *launch(Driver *driver, const Step *step, GPtrArray *argv, const c
     g_autofree char *host_file = launcher_host_file(&driver->launcher, step);
     if (host_file)
         rundir_write(dir, STEPDIR_HOSTS, host_file, NULL);
-    g_auto(GStrv) env = launcher_environment(&driver->launcher);
+    g_auto(GStrv) env = launcher_environment(&driver->launcher, step);
     Showing showing = {driver, step, caption};
     Supervision how = {
         .silence = step->stall + startup_allowance(step_ranks(step)) + 2,

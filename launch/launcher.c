@@ -162,7 +162,7 @@ char *launcher_host_file(const Launcher *launcher, const Step *step)
     return g_string_free(text, FALSE);
 }
 
-char **launcher_environment(const Launcher *launcher)
+char **launcher_environment(const Launcher *launcher, const Step *step)
 {
     static const char inherited[] =
         "^(SLURM_(CPU_BIND.*|MEM_BIND.*|NTASKS.*|NPROCS|CPUS_PER_TASK|TRES_PER_TASK|DISTRIBUTION|"
@@ -178,6 +178,11 @@ char **launcher_environment(const Launcher *launcher)
     if (launcher->in_job && launcher->kind != LAUNCHER_SRUN)
         env = g_environ_setenv(env, "SLURM_TASKS_PER_NODE", g_getenv("SLURM_JOB_CPUS_PER_NODE"),
                                TRUE);
+    /* Without direct connections, SLURM's PMIx looks a step's nodes up by their place in the job's
+     * list, and so hangs every step that does not start at the job's first node. */
+    g_autofree char *hosts = hostlist_compress(step->hosts);
+    if (launcher->kind == LAUNCHER_SRUN && g_getenv("SLURM_PMIX_DIRECT_CONN"))
+        env = g_environ_setenv(env, "SLURM_JOB_NODELIST", hosts, TRUE);
     return env;
 }
 

@@ -24,7 +24,7 @@ GPtrArray *launcher_command(const Launcher *launcher, const Step *step, const ch
 char *launcher_host_file(const Launcher *launcher, const Step *step);
 
 /* The caller's environment, less what an enclosing job or step would wrongly pass on. */
-char **launcher_environment(const Launcher *launcher);
+char **launcher_environment(const Launcher *launcher, const Step *step);
 
 /* The signal that makes the launcher warn its ranks, so that they can say where they are. */
 int launcher_warning_signal(const Launcher *launcher);

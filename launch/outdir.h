@@ -15,4 +15,5 @@ bool outdir_is_free(const char *dir, GError **error);
 bool outdir_claim(const char *dir, const char *marker, GError **error);
 
 /* A RUNDIR_PLAN without its steps. `job` may be NULL. */
-json_t *outdir_new_plan(const char *run, const char *job, const char *hosts, const json_t *settings);
+json_t *outdir_new_plan(const char *run, const char *job, const char *hosts,
+                        const json_t *settings);

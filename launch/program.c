@@ -18,8 +18,9 @@ static char **checked_environment(const Program *program, const char *library, c
                                   double stall)
 {
     const char *others = g_getenv("LD_PRELOAD");
-    char **env = g_environ_setenv(g_get_environ(), "LD_PRELOAD",
-                                  others && *others ? say("%s:%s", library, others) : library, TRUE);
+    char **env =
+        g_environ_setenv(g_get_environ(), "LD_PRELOAD",
+                         others && *others ? say("%s:%s", library, others) : library, TRUE);
     env = g_environ_setenv(env, STRICT_DIR_VARIABLE, program->step_dir, TRUE);
     env = g_environ_setenv(env, STRICT_RUN_VARIABLE, run, TRUE);
     return g_environ_setenv(env, STRICT_STALL_VARIABLE, say("%.9g", stall), TRUE);
@@ -31,10 +32,10 @@ static bool write_ahead(const Program *program, const char *const *command, cons
     g_autoptr(GPtrArray) argv = argv_new(NULL, NULL);
     argv_add_all(argv, command);
     g_autofree char *launcher = g_path_get_basename(command[0]);
-    g_autoptr(json_t) step = json_pack(
-        "{si ss ss sb si si ss ss sf so}", "id", 1, "kind", STEP_SWEEP, "probe", "strict", "open", 1,
-        "nodes", 1, "ranks_per_node", 1, "bind", "-", "hosts", "", "stall",
-        field_number(settings, "sweep.stall"), "command", text_array(argv));
+    g_autoptr(json_t) step =
+        json_pack("{si ss ss sb si si ss ss sf so}", "id", 1, "kind", STEP_SWEEP, "probe", "strict",
+                  "open", 1, "nodes", 1, "ranks_per_node", 1, "bind", "-", "hosts", "", "stall",
+                  field_number(settings, "sweep.stall"), "command", text_array(argv));
     set_text(step, "launcher", launcher);
     g_autoptr(json_t) plan = outdir_new_plan(run, g_getenv("SLURM_JOB_ID"), "", settings);
     json_array_append(child_array(plan, "steps"), step);
@@ -53,8 +54,10 @@ bool program_start(Program *program, const char *const *command, const json_t *s
     if (!g_file_test(library, G_FILE_TEST_EXISTS))
         return FAIL(error, "%s is missing: this mpidiag was built without MPI", library);
     if (strpbrk(library, ": "))
-        return FAIL(error, "LD_PRELOAD cannot name %s; install mpidiag under a path with no space "
-                           "or colon", library);
+        return FAIL(error,
+                    "LD_PRELOAD cannot name %s; install mpidiag under a path with no space "
+                    "or colon",
+                    library);
     if (!outdir_claim(dir, RUNDIR_PLAN, error) ||
         !write_ahead(program, command, settings, run, error))
         return false;
@@ -81,15 +84,21 @@ void program_stop(Program *program)
 static const char *find_source(const char *frame)
 {
     const char *plus = strrchr(frame, '+');
-    if (!plus || g_regex_match_simple("/lib(mpi|boost_|c\\.so|pthread|stdc)[^/]*$", frame, G_REGEX_RAW, 0))
+    if (!plus ||
+        g_regex_match_simple("/lib(mpi|boost_|c\\.so|pthread|stdc)[^/]*$", frame, G_REGEX_RAW, 0))
         return NULL;
-    g_autofree char *answer = child_ask(
-        (const char *[]){"addr2line", "-i", "-e", say("%.*s", (int)(plus - frame), frame), "--", plus + 1, NULL},
-        NULL, ADDR2LINE_SECONDS, NULL, NULL);
+    g_autofree char *answer =
+        child_ask((const char *[]){"addr2line", "-i", "-e", say("%.*s", (int)(plus - frame), frame),
+                                   "--", plus + 1, NULL},
+                  NULL, ADDR2LINE_SECONDS, NULL, NULL);
     g_auto(GStrv) lines = g_strsplit(answer ? answer : "", "\n", -1);
     for (char **line = lines; *line; line++)
-        if (g_regex_match_simple("^(?!\\?\\?|/usr/include/|.*/include/boost/).*:[1-9]", *line, G_REGEX_RAW, 0))
-            return say("%.*s", (int)(strstr(*line, " (discr") ? (size_t)(strstr(*line, " (discr") - *line) : strlen(*line)), *line);
+        if (g_regex_match_simple("^(?!\\?\\?|/usr/include/|.*/include/boost/).*:[1-9]", *line,
+                                 G_REGEX_RAW, 0))
+            return say("%.*s",
+                       (int)(strstr(*line, " (discr") ? (size_t)(strstr(*line, " (discr") - *line)
+                                                      : strlen(*line)),
+                       *line);
     return NULL;
 }
 

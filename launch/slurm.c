@@ -70,6 +70,13 @@ const char *slurm_job_state(const char *job, const char **reason, GError **error
     return say("%.*s", length, line);
 }
 
+GPtrArray *slurm_job_hosts(const char *job)
+{
+    g_auto(GStrv) lines = query_lines(
+        (const char *[]){"squeue", "-h", "-t", "running", "-j", job, "-o", "%N", NULL}, NULL);
+    return lines && lines[0] ? hostlist_expand(lines[0], NULL) : NULL;
+}
+
 bool slurm_job_is_over(const char *state)
 {
     const char *const over[] = {"",          "COMPLETED", "FAILED",    "CANCELLED",

@@ -23,6 +23,9 @@ bool slurm_node_usable(const SlurmNode *node);
 /* A job's state such as "RUNNING", and the reason for it; "" for a job that SLURM has forgotten. */
 const char *slurm_job_state(const char *job, const char **reason, GError **error);
 
+/* The nodes that a running job still holds; NULL if SLURM does not say. */
+GPtrArray *slurm_job_hosts(const char *job);
+
 bool slurm_job_is_over(const char *state);
 
 /* Seconds until the job's time limit; INFINITY if it has none, or if SLURM does not say. */

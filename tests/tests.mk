@@ -5,13 +5,17 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 FAULT_LIBRARIES := $(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/faults/*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
 
-.PHONY: test test-tools unit lint format lab-demo
+.PHONY: test test-mpis test-tools unit lint format lab-demo
 
 test-tools: all $(FAULT_LIBRARIES) $(TEST_PROGRAMS)
 
 # TESTS may name some of the files in tests/e2e.
 test: test-tools $(UNIT_TESTS)
 	@tests/run $(BUILD) $(TESTS)
+
+# OPENMPI5, MPICH5, MVAPICH and INTELMPI may give the prefixes of more libraries.
+test-mpis:
+	@tests/mpis/run.sh $(BUILD)
 
 unit: $(UNIT_TESTS)
 	@for test in $^; do $$test || exit; done

@@ -46,8 +46,9 @@ static void measure(StepLog *step)
                      field_text(record, "value"));
         if (field_is(record, "rec", "cycles")) {
             set_int(metrics, "cycles", field_int(record, "cycles"));
-            set_int(metrics, "leak_bytes_per_cycle",
-                    MAX(field_int(metrics, "leak_bytes_per_cycle"), field_int(record, "leak_bytes")));
+            set_int(
+                metrics, "leak_bytes_per_cycle",
+                MAX(field_int(metrics, "leak_bytes_per_cycle"), field_int(record, "leak_bytes")));
         }
     }
     if (step->outcome == OUTCOME_EXPLAINED)
@@ -107,12 +108,12 @@ static void report_misses(Judge *judge, const StepLog *step)
     if (!first)
         return;
     Finding *finding = add_finding(judge, step, checks->pdata[0], true);
-    finding->summary =
-        say("In %s, the check \"%s\" (%s) failed on %s: %s came to %" G_GINT64_FORMAT
-            ", where the standard requires %" G_GINT64_FORMAT ".",
-            say_step(step), field_text(first, "check"), field_text(first, "names"),
-            say_rank(step_rank(step, first, "rank")), field_text(first, "what"),
-            field_int(first, "actual"), field_int(first, "expected"));
+    finding->summary = say("In %s, the check \"%s\" (%s) failed on %s: %s came to %" G_GINT64_FORMAT
+                           ", where the standard requires %" G_GINT64_FORMAT ".",
+                           say_step(step), field_text(first, "check"), field_text(first, "names"),
+                           say_rank(step_rank(step, first, "rank")), field_text(first, "what"),
+                           field_int(first, "actual"), field_int(first, "expected"));
+    finding->cause = "wrong results";
     json_object_set_new(finding->evidence, "checks", text_array(checks));
     if (checks->len > 1)
         finding_detail(finding, "More checks failed: %s.", say_list(checks, 1));
@@ -138,8 +139,12 @@ static void judge_step(Judge *judge, const StepLog *step)
 }
 
 static const Column columns[] = {
-    {"passed", "checks_passed", ""},   {"failed", "checks_failed", ""},      {"cycles", "cycles", ""},
-    {"MPI-1 names", "mpi1_names", ""}, {"delete order", "delete_order", ""}, {NULL, NULL, NULL},
+    {"passed", "checks_passed", ""},
+    {"failed", "checks_failed", ""},
+    {"cycles", "cycles", ""},
+    {"MPI-1 names", "mpi1_names", ""},
+    {"delete order", "delete_order", ""},
+    {NULL, NULL, NULL},
 };
 
 const Digest attrs_digest = {"attrs", columns, measure, .judge_step = judge_step};

@@ -60,15 +60,15 @@ static void measure_polling(json_t *metrics, const Polling *polling)
     g_autoptr(GArray) delays = g_array_new(FALSE, FALSE, sizeof(double));
     g_array_append_vals(delays, polling->last_rank_us, polling->rounds);
     double median = digest_median(delays) / 1000;
-    json_t *entry = json_pack("{sf si ss}", "poll_ms", polling->interval * 1000, "tests",
-                              polling->tests, "call",
-                              polling->get_status ? "MPI_Request_get_status" : "MPI_Test");
+    json_t *entry =
+        json_pack("{sf si ss}", "poll_ms", polling->interval * 1000, "tests", polling->tests,
+                  "call", polling->get_status ? "MPI_Request_get_status" : "MPI_Test");
     set_number(entry, "median_ms", median);
     set_number(entry, "max_ms", g_array_index(delays, double, delays->len - 1) / 1000);
     json_array_append_new(child_array(metrics, "delays"), entry);
     if (!polling->get_status)
-        set_number(metrics,
-                   say("delay_ms_%.0fus_x%d", polling->interval * 1e6, polling->tests), median);
+        set_number(metrics, say("delay_ms_%.0fus_x%d", polling->interval * 1e6, polling->tests),
+                   median);
 }
 
 static void measure(StepLog *step)

@@ -100,11 +100,10 @@ static const char *describe_chain(Finding *finding, const StepLog *step, const D
     if (!link || !link->awaited)
         return "every rank waits inside MPI";
     const char *gap = deadlock->chain->len > SHOWN_LINKS ? "... -> " : "";
-    return deadlock->is_cycle
-               ? say("ranks wait for each other in a cycle, %s%s%d", path->str, gap,
-                     link->awaited->rank)
-               : say("ranks wait for one that has finished, %s%s%d", path->str, gap,
-                     link->awaited->rank);
+    return deadlock->is_cycle ? say("ranks wait for each other in a cycle, %s%s%d", path->str, gap,
+                                    link->awaited->rank)
+                              : say("ranks wait for one that has finished, %s%s%d", path->str, gap,
+                                    link->awaited->rank);
 }
 
 static void report_deadlock(Judge *judge, const StepLog *step, const Deadlock *deadlock)
@@ -139,10 +138,10 @@ static bool report_misuse(Judge *judge, const StepLog *step)
         if (!finding) {
             const char *level = rank->thread_level ? rank->thread_level : "a lower level";
             finding = judge_add(judge, "thread-misuse", SEVERITY_FAIL, step);
-            finding->summary = say("The program has %s from %s, but %s called %s %s%s.", level,
-                                   field_text(fault, "started_by"), say_rank(rank),
-                                   field_text(fault, "call"), field_text(fault, "what"),
-                                   say_source(step, fault));
+            finding->summary =
+                say("The program has %s from %s, but %s called %s %s%s.", level,
+                    field_text(fault, "started_by"), say_rank(rank), field_text(fault, "call"),
+                    field_text(fault, "what"), say_source(step, fault));
             finding->advice = "start MPI with MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, "
                               "&provided), and check provided.";
             set_text(finding->evidence, "granted", level);
@@ -160,7 +159,8 @@ static void report_failure(Judge *judge, const StepLog *step)
     int code = field_int_or(step->exit, "exit_code", 0);
     finding->summary = code ? say("The command ended with exit status %d.", code)
                             : "The command ended, but not every rank came through MPI_Finalize.";
-    finding->advice = "read the program's own output, and see whether it also fails without strict.";
+    finding->advice =
+        "read the program's own output, and see whether it also fails without strict.";
     set_int(finding->evidence, "exit_code", code);
     FOR_EACH (const json_t, fault, step->faults) {
         const Rank *rank = step_rank(step, fault, "rank");
@@ -176,8 +176,8 @@ static void report_unwatched(Judge *judge, const StepLog *step, int watched)
     Finding *finding = judge_add(judge, "incomplete", SEVERITY_UNKNOWN, step);
     int code = field_int_or(step->exit, "exit_code", 0);
     if (watched) {
-        finding->summary =
-            say("Only %d of %d ranks were checked: the rest left no log.", watched, step->rank_count);
+        finding->summary = say("Only %d of %d ranks were checked: the rest left no log.", watched,
+                               step->rank_count);
         finding->advice = "give --out a directory that all nodes share, and have the launcher pass "
                           "on LD_PRELOAD and the MPIDIAG_ variables.";
         return;

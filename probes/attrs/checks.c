@@ -77,7 +77,7 @@ static int count_delete(MPI_Comm comm, int id, void *value, void *extra)
         delete_order[strlen(delete_order)] = key->letter;
     for (int i = 0; i < KEYS - 1; i++)
         if (key->victims[i] && !key->victims[i]->deletes)
-            probe_check(try_delete(comm, key->victims[i]->id));
+            try_delete(comm, key->victims[i]->id); /* may be refused while comm is being freed */
     return key->delete_result;
 }
 
@@ -260,10 +260,18 @@ static void check_nested_delete(void)
     finish(comm, keys, KEYS, 1);
 }
 
+/* The standard does not say that the free must succeed, so the keys may outlive this. */
 static void check_nested_delete_in_free(void)
 {
-    Key keys[KEYS] = {[1].victims = {&keys[0], &keys[2]}};
-    finish(begin(keys, KEYS), keys, KEYS, 1);
+    Key *keys = process_alloc(KEYS * sizeof *keys);
+    keys[1] = (Key){.victims = {&keys[0], &keys[2]}};
+    MPI_Comm comm = begin(keys, KEYS);
+    progress_call("MPI_Comm_free", NO_PEER, 0);
+    bool freed = MPI_Comm_free(&comm) == MPI_SUCCESS;
+    log_property("nested_delete_in_free", freed ? "works" : "fails the free");
+    for (int i = 0; i < KEYS; i++)
+        if (freed || keys[i].deletes)
+            expect("delete callbacks", keys[i].deletes, 1);
 }
 
 static void check_predefined(void)
@@ -351,7 +359,7 @@ static void explore_failing_callbacks(void)
     log_property("failing_copy",
                  MPI_Comm_dup(comm, &copy) == MPI_SUCCESS ? "ignored" : "fails the dup");
     bool failed = try_delete(comm, key.id) != MPI_SUCCESS;
-    log_property("failing_delete", !failed              ? "ignored"
+    log_property("failing_delete", !failed             ? "ignored"
                                    : get(comm, key.id) ? "fails, and keeps the attribute"
                                                        : "fails, but drops the attribute");
     key.delete_result = MPI_SUCCESS;

@@ -59,7 +59,8 @@ static const Need unknown = {.kind = NEED_OTHER, .peer = ANY};
 
 static size_t slot_of(MPI_Request request)
 {
-    return (size_t)(((uint64_t)(Word)request * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - REQUEST_BITS));
+    return (size_t)(((uint64_t)(Word)request * UINT64_C(0x9e3779b97f4a7c15)) >>
+                    (64 - REQUEST_BITS));
 }
 
 static void remember(MPI_Request request, const Need *need)
@@ -73,8 +74,8 @@ static void remember(MPI_Request request, const Need *need)
 static Need recall(MPI_Request request)
 {
     pthread_mutex_lock(&requests_lock);
-    Need need = requests[slot_of(request)].request == request ? requests[slot_of(request)].need
-                                                              : unknown;
+    Need need =
+        requests[slot_of(request)].request == request ? requests[slot_of(request)].need : unknown;
     pthread_mutex_unlock(&requests_lock);
     return need;
 }
@@ -191,7 +192,8 @@ static int exchange(Visit *visit)
     MPI_Request pair[2];
     /* Each size of count lists its calls in the same order. */
     MpiFunction *const *next = visit->next + (visit->call - &calls[CALL_Sendrecv]);
-    int result = next[CALL_Irecv](a[5], a[6], a[7], a[8], a[9], a[10], (Word)&pair[0], 0, 0, 0, 0, 0);
+    int result =
+        next[CALL_Irecv](a[5], a[6], a[7], a[8], a[9], a[10], (Word)&pair[0], 0, 0, 0, 0, 0);
     if (result == MPI_SUCCESS)
         result =
             next[CALL_Issend](a[0], a[1], a[2], a[3], a[4], a[10], (Word)&pair[1], 0, 0, 0, 0, 0);
@@ -264,7 +266,9 @@ static int poll_once(Visit *visit)
     const Call *call = visit->call;
     Waiter *waiter = visit->waiter;
     int result = pass_on(visit);
-    int flag_at = call->kind == TEST ? 1 : call->kind == PEEK || call == &calls[CALL_Testany] ? 3 : 2;
+    int flag_at = call->kind == TEST                                   ? 1
+                  : call->kind == PEEK || call == &calls[CALL_Testany] ? 3
+                                                                       : 2;
     if (result != MPI_SUCCESS || *(const int *)a[flag_at]) {
         publish(visit, 0, false);
     } else if (!waiter->count) {

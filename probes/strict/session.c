@@ -20,8 +20,9 @@ static atomic_int threads_inside;
 
 static bool read_job(void)
 {
-    static const char *const variables[][2] = {
-        {"dir", STRICT_DIR_VARIABLE}, {"run", STRICT_RUN_VARIABLE}, {"stall", STRICT_STALL_VARIABLE}};
+    static const char *const variables[][2] = {{"dir", STRICT_DIR_VARIABLE},
+                                               {"run", STRICT_RUN_VARIABLE},
+                                               {"stall", STRICT_STALL_VARIABLE}};
     static char *words[] = {NULL, NULL, NULL, "step=1", NULL};
     for (int i = 0; i < 3; i++) {
         const char *value = getenv(variables[i][1]);

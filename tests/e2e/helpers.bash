@@ -3,7 +3,7 @@
 
 bats_require_minimum_version 1.5.0
 
-ROOT=$(readlink -f "$BATS_TEST_DIRNAME/../..")
+ROOT=$(readlink -f "${BASH_SOURCE[0]%/*}/../..")
 BUILD=${BUILD:-$ROOT/build}
 PATH=$BUILD/bin:$PATH
 OUT=$BATS_TEST_TMPDIR/run

@@ -1,11 +1,11 @@
 # shellcheck shell=bash
 # For tests on the lab: each gets a new cluster, with mpidiag installed and on its PATH.
 
-load helpers
+load "${BASH_SOURCE[0]%/*}/helpers"
 
 export LAB_DIR=/tmp/mpidiag-test-$$
 OUT=$LAB_DIR/home/run
-INJECT=$LAB_DIR/opt/inject.so
+export INJECT=$LAB_DIR/opt/inject.so
 
 lab() { "$ROOT/tests/lab/lab.sh" "$@" 3>&-; }
 

@@ -1,8 +1,9 @@
 /* A PMPI library that breaks MPI on request, for tests only.
  *
  *   FAULT       hang, spin, segv, abort, kill, stop, exit, error, slow, leak, flip, flip-sent:
- *               what happens in FAULT_CALL. Or lie and refuse, about the thread level.
- *   FAULT_CALL  Bcast (the default), Init, Finalize, Send, Recv or Bsend
+ *               what happens in FAULT_CALL. Or lie and refuse, about the thread level;
+ *               other-winner, in the FAULT_AT-th Ibcast; drop-delete, of attribute callbacks.
+ *   FAULT_CALL  Bcast (the default), Init, Finalize, Send, Recv, Bsend, Ibcast or Comm_split
  *   FAULT_AT    at which call of it, from 1; slow and leak go on from there
  *   FAULT_RANK, FAULT_HOST, FAULT_PROBE   where; everywhere if unset */
 #include "tests/faults/fault.h"
@@ -110,4 +111,48 @@ int MPI_Recv(void *buffer, int count, MPI_Datatype type, int peer, int tag, MPI_
     if (now && count > 0 && fault_is("flip"))
         ((char *)buffer)[0] ^= FLIPPED_BIT;
     return result;
+}
+
+static MPI_Request doomed_request;
+static long *doomed_winner;
+
+int MPI_Ibcast(void *buffer, int count, MPI_Datatype type, int root, MPI_Comm comm,
+               MPI_Request *request)
+{
+    bool now = strike("Ibcast");
+    int result = PMPI_Ibcast(buffer, count, type, root, comm, request);
+    if (now && fault_is("other-winner")) {
+        doomed_request = *request;
+        doomed_winner = buffer;
+    }
+    return result;
+}
+
+int MPI_Test(MPI_Request *request, int *done, MPI_Status *status)
+{
+    bool doomed = doomed_winner && *request == doomed_request;
+    int result = PMPI_Test(request, done, status);
+    if (doomed && *done) {
+        *doomed_winner += 1;
+        doomed_winner = NULL;
+    }
+    return result;
+}
+
+static int skip_delete(MPI_Comm comm, int key, void *value, void *extra)
+{
+    return MPI_SUCCESS;
+}
+
+int MPI_Comm_create_keyval(MPI_Comm_copy_attr_function *copy, MPI_Comm_delete_attr_function *delete,
+                           int *key, void *extra)
+{
+    bool drops = fault_is("drop-delete") && fault_applies();
+    return PMPI_Comm_create_keyval(copy, drops ? skip_delete : delete, key, extra);
+}
+
+int MPI_Comm_split(MPI_Comm comm, int colour, int key, MPI_Comm *part)
+{
+    strike("Comm_split");
+    return PMPI_Comm_split(comm, colour, key, part);
 }

@@ -1,0 +1,97 @@
+#!/usr/bin/env bats
+
+load lab
+
+PROGRAMS=$BUILD/tests/programs
+setup() { OUT=$BATS_TEST_TMPDIR/run; }
+
+# strict PROGRAM...: two ranks of it, in a new $OUT.
+strict() {
+    rm -rf "$OUT"
+    mpidiag strict --stall 0.3 --out "$OUT" -- mpirun.openmpi --oversubscribe -n 2 "$@"
+}
+
+# judges_exchange SOURCE PROGRAM...: names the cycle at that source, and passes the reordered form.
+judges_exchange() {
+    run -2 strict "${@:2}"
+    only_problem unsafe-send ".ranks == [0, 1] and ([.evidence.cycle[] | [.rank, .call, .peer, .tag, .bytes]]
+        == [[0, \"MPI_Send\", 1, 7, 10], [1, \"MPI_Send\", 0, 7, 10]]) and (.evidence.cycle[0].source // \"\" | test(\"$1\"))"
+    run -0 strict "${@:2}" safe
+}
+
+@test "strict names the cycle of the 10-byte exchange in C, and report repeats it" {
+    run -2 strict "$PROGRAMS/exchange" 10
+    run -2 mpidiag report "$OUT"
+    [[ $output == *'MPI_Send of 10 bytes to rank 1, tag 7, at exchange.c:21'* ]]
+    run -1 pgrep -f "$PROGRAMS/exchange"
+    judges_exchange 'exchange.c:21$' "$PROGRAMS/exchange" 10
+}
+
+@test "strict names it in Boost.MPI" {
+    mpicxx.openmpi -g "$ROOT/tests/programs/exchange.cpp" -lboost_mpi -o "$BATS_TEST_TMPDIR/app"
+    judges_exchange 'exchange.cpp:13$' "$BATS_TEST_TMPDIR/app"
+}
+
+@test "strict names it in Fortran" {
+    mpif90.openmpi -g "$ROOT/tests/programs/exchange.f90" -o "$BATS_TEST_TMPDIR/app"
+    judges_exchange 'exchange.f90:12$' "$BATS_TEST_TMPDIR/app"
+}
+
+@test "strict names it in mpi4py" {
+    judges_exchange '' /usr/bin/python3 "$ROOT/tests/programs/exchange.py"
+}
+
+@test "strict understands requests, Sendrecv, collectives and communicators" {
+    for pattern in isend_wait isend_test persistent sendrecv barrier two_comms unreceived; do
+        run -2 strict "$PROGRAMS/patterns" $pattern
+        only_problem unsafe-send '[.evidence.cycle[] | [.rank, .peer]] == [[0, 1], [1, 0]]'
+    done
+}
+
+@test "a deadlock that buffering could not save is hang" {
+    run -2 strict "$PROGRAMS/patterns" receive_first
+    only_problem hang '.ranks == [0, 1] and .evidence.cycle[0].call == "MPI_Recv"'
+}
+
+@test "a rank or a thread that computes past the stall time is no deadlock" {
+    run -0 strict "$PROGRAMS/patterns" computes
+    has_logged 0 blocked
+    run -0 strict "$PROGRAMS/patterns" threads
+}
+
+@test "a correct program passes with its output untouched" {
+    run -0 --separate-stderr strict "$PROGRAMS/patterns" exchanges
+    [ "$output" = "5 6 3" ]
+    is_healthy
+    run -0 strict NPopenmpi -u 4096 -n 20 -o "$BATS_TEST_TMPDIR/np.out"
+}
+
+@test "a thread beyond the granted level is thread-misuse" {
+    run -2 strict "$PROGRAMS/patterns" careless
+    only_problem thread-misuse '(.advice | test("MPI_THREAD_MULTIPLE")) and (.evidence.source | test("patterns.c"))'
+}
+
+@test "a program that aborts is a crash, and a missing one did not start" {
+    run -2 strict "$PROGRAMS/patterns" aborts
+    only_problem crash '.ranks == [1]'
+    rm -r "$OUT"
+    run -2 mpidiag strict --out "$OUT" -- /no/such/launcher
+    only_problem launch-failed
+}
+
+@test "a program of another MPI, or of none, runs unharmed and is unknown" {
+    mpicc.mpich "$ROOT/tests/programs/exchange.c" -o "$BATS_TEST_TMPDIR/app"
+    run -3 mpidiag strict --out "$OUT" -- mpirun.mpich -n 2 "$BATS_TEST_TMPDIR/app" 10
+    [ "${lines[0]}" = exchanged ]
+    only_problem incomplete
+    run -3 strict true
+    only_problem incomplete
+}
+
+@test "strict names a ring of four ranks across nodes" {
+    lab_up 4
+    OUT=$LAB_DIR/home/run
+    run -2 lab run mpidiag strict --stall 1 --out "$OUT" -- srun --mpi=pmix -N4 "$LAB_DIR/opt/exchange" 10
+    only_problem unsafe-send '[.evidence.cycle[] | [.host, .peer]] == [["n1", 1], ["n2", 2], ["n3", 3], ["n4", 0]]'
+    eventually queue_is_empty
+}

@@ -1,0 +1,169 @@
+/* patterns NAME: ways in which two ranks can wait for each other, rightly or wrongly. */
+#include <mpi.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static int rank;
+static int other;
+static int out = 1;
+static int in;
+static MPI_Request requests[2];
+
+static void put(int tag, MPI_Comm comm)
+{
+    MPI_Send(&out, 1, MPI_INT, other, tag, comm);
+}
+
+static void take(int tag, MPI_Comm comm)
+{
+    MPI_Recv(&in, 1, MPI_INT, other, tag, comm, MPI_STATUS_IGNORE);
+}
+
+static void receive_first(void)
+{
+    take(0, MPI_COMM_WORLD);
+    put(0, MPI_COMM_WORLD);
+}
+
+static void isend_wait(void)
+{
+    MPI_Isend(&out, 1, MPI_INT, other, 0, MPI_COMM_WORLD, requests);
+    MPI_Waitall(1, requests, MPI_STATUSES_IGNORE);
+    take(0, MPI_COMM_WORLD);
+}
+
+static void isend_test(void)
+{
+    MPI_Isend(&out, 1, MPI_INT, other, 0, MPI_COMM_WORLD, requests);
+    for (int done = 0; !done;)
+        MPI_Test(requests, &done, MPI_STATUS_IGNORE);
+    take(0, MPI_COMM_WORLD);
+}
+
+static void persistent(void)
+{
+    int index = 0;
+    MPI_Send_init(&out, 1, MPI_INT, other, 0, MPI_COMM_WORLD, requests);
+    MPI_Start(requests);
+    MPI_Waitany(1, requests, &index, MPI_STATUS_IGNORE);
+    take(0, MPI_COMM_WORLD);
+}
+
+static void sendrecv(void)
+{
+    if (rank == 0) {
+        MPI_Sendrecv(&out, 1, MPI_INT, other, 0, &in, 1, MPI_INT, other, 0, MPI_COMM_WORLD,
+                     MPI_STATUS_IGNORE);
+        put(1, MPI_COMM_WORLD);
+    } else {
+        put(0, MPI_COMM_WORLD);
+        take(1, MPI_COMM_WORLD);
+        take(0, MPI_COMM_WORLD);
+    }
+}
+
+static void barrier(void)
+{
+    MPI_Comm reversed;
+    MPI_Comm_split(MPI_COMM_WORLD, 0, -rank, &reversed);
+    other = rank;
+    if (rank == 0)
+        put(0, reversed);
+    MPI_Barrier(reversed);
+    if (rank == 1)
+        take(0, reversed);
+}
+
+static void two_comms(void)
+{
+    MPI_Comm comms[2];
+    MPI_Comm_dup(MPI_COMM_WORLD, &comms[0]);
+    MPI_Comm_dup(MPI_COMM_WORLD, &comms[1]);
+    for (int i = 0; i < 2; i++)
+        (rank ? take : put)(0, comms[rank ? 1 - i : i]);
+}
+
+static void unreceived(void)
+{
+    if (rank == 0)
+        put(0, MPI_COMM_WORLD);
+}
+
+static void computes(void)
+{
+    if (rank == 1)
+        sleep(2);
+    (rank ? take : put)(0, MPI_COMM_WORLD);
+}
+
+static void exchanges(void)
+{
+    MPI_Status status;
+    out = rank + 5;
+    MPI_Sendrecv(&out, 1, MPI_INT, other, 3, &in, 1, MPI_INT, other, 3, MPI_COMM_WORLD, &status);
+    MPI_Sendrecv_replace(&in, 1, MPI_INT, other, 4, other, 4, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Isend(&in, 1, MPI_INT, other, 0, MPI_COMM_WORLD, &requests[0]);
+    MPI_Irecv(&out, 1, MPI_INT, other, 0, MPI_COMM_WORLD, &requests[1]);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    if (rank == 0)
+        printf("%d %d %d\n", in, out, status.MPI_TAG);
+}
+
+static void *send_late(void *seconds)
+{
+    sleep(*(unsigned *)seconds);
+    put(0, MPI_COMM_WORLD);
+    return NULL;
+}
+
+static void threads(void)
+{
+    pthread_t sender;
+    pthread_create(&sender, NULL, send_late, &(unsigned){2});
+    take(0, MPI_COMM_WORLD);
+    pthread_join(sender, NULL);
+}
+
+static void careless(void)
+{
+    pthread_t sender;
+    MPI_Irecv(&in, 1, MPI_INT, other, 0, MPI_COMM_WORLD, requests);
+    pthread_create(&sender, NULL, send_late, &(unsigned){0});
+    pthread_join(sender, NULL);
+    MPI_Wait(requests, MPI_STATUS_IGNORE);
+}
+
+static void aborts(void)
+{
+    if (rank == 1)
+        MPI_Abort(MPI_COMM_WORLD, 9);
+}
+
+#define PATTERN(name)                                                                              \
+    if (strcmp(argv[1], #name) == 0)                                                               \
+    name()
+
+int main(int argc, char **argv)
+{
+    int level = strcmp(argv[1], "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
+    MPI_Init_thread(&argc, &argv, level, &level);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    other = 1 - rank;
+    PATTERN(receive_first);
+    PATTERN(isend_wait);
+    PATTERN(isend_test);
+    PATTERN(persistent);
+    PATTERN(sendrecv);
+    PATTERN(barrier);
+    PATTERN(two_comms);
+    PATTERN(unreceived);
+    PATTERN(computes);
+    PATTERN(exchanges);
+    PATTERN(threads);
+    PATTERN(careless);
+    PATTERN(aborts);
+    MPI_Finalize();
+    return 0;
+}
