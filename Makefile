@@ -11,7 +11,7 @@ MPIEXEC ?= $(shell scripts/find-mpirun '$(MPICC)')
 
 WARNINGS := -Wall -Wextra -Wconversion
 BASE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -DMPIDIAG_VERSION='"$(VERSION)"' $(WARNINGS)
-LIBRARIES := glib-2.0 jansson
+LIBRARIES := glib-2.0 jansson hwloc
 LIBRARY_FLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))) \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56
 LIBRARY_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
@@ -19,16 +19,17 @@ PROBE_LIBS := -pthread -ldl -lm
 
 CORE_SOURCES := $(wildcard common/*.c launch/*.c collect/*.c collect/*/*.c report/*.c report/*/*.c)
 CLI_SOURCES := $(wildcard cli/*.c)
-HARNESS_SOURCES := $(wildcard probes/harness/*.c) common/histogram.c
+HARNESS_SOURCES := $(wildcard probes/harness/*.c) common/histogram.c common/schedule.c
 PROBE_SOURCES := $(wildcard probes/*.c)
 STRICT_SOURCES := $(filter-out %/shim.c,$(wildcard probes/strict/*.c))
 
 # The build tree has the layout of an installed one, so the command runs from either.
 COMMAND := $(BUILD)/bin/mpidiag
 LIBEXEC := $(BUILD)/libexec/mpidiag
-PROBES := $(PROBE_SOURCES:probes/%.c=$(LIBEXEC)/mpidiag-%) \
+PROBES := $(PROBE_SOURCES:probes/%.c=$(LIBEXEC)/mpidiag-%) $(LIBEXEC)/mpidiag-node \
 	$(LIBEXEC)/libmpidiag-strict.so $(LIBEXEC)/libmpidiag-strict-core.so
 TEMPLATES := $(patsubst %,$(BUILD)/share/mpidiag/%,$(wildcard sbatch/*.sbatch))
+MESSAGES := $(BUILD)/share/mpidiag/messages.ini
 CORE := $(BUILD)/obj/libcore.a
 HARNESS := $(BUILD)/mpi/libharness.a
 
@@ -37,7 +38,7 @@ HARNESS := $(BUILD)/mpi/libharness.a
 .SECONDARY:
 
 all: command $(PROBES) $(LIBEXEC)/mpirun.txt
-command: $(COMMAND) $(TEMPLATES)
+command: $(COMMAND) $(TEMPLATES) $(MESSAGES)
 
 # `make -j deps demo` must install before it compiles.
 ifneq ($(filter deps,$(MAKECMDGOALS)),)
@@ -83,6 +84,12 @@ $(LIBEXEC)/mpidiag-%: $(BUILD)/mpi/probes/%.o $(HARNESS)
 	@mkdir -p $(@D)
 	$(MPICC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(HARNESS) $(PROBE_LIBS) -o $@
 $(LIBEXEC)/mpidiag-attrs: $(BUILD)/mpi/probes/attrs/checks.o
+$(LIBEXEC)/mpidiag-links: $(BUILD)/mpi/probes/links/reach.o
+
+# It takes only those parts of the harness that need no MPI.
+$(LIBEXEC)/mpidiag-node: $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard probes/node/*.c)) $(HARNESS)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(shell $(PKG_CONFIG) --libs hwloc) $(PROBE_LIBS) -o $@
 
 # Neither is linked to MPI: they use the library that the user's program brings.
 $(LIBEXEC)/libmpidiag-strict.so: $(BUILD)/mpi/probes/strict/shim.o
@@ -94,6 +101,9 @@ $(LIBEXEC)/libmpidiag-strict.so $(LIBEXEC)/libmpidiag-strict-core.so:
 $(BUILD)/share/mpidiag/%.sbatch: %.sbatch
 	@scripts/install-template $< $@ '$(abspath $(BUILD))/bin'
 
+$(MESSAGES): etc/messages.ini
+	@install -D -m 644 $< $@
+
 install: ROOT = $(DESTDIR)$(PREFIX)
 install: all
 	install -D -m 755 -t '$(ROOT)/bin' $(COMMAND)
@@ -101,6 +111,7 @@ install: all
 	install -m 644 -t '$(ROOT)/libexec/mpidiag' $(LIBEXEC)/mpirun.txt
 	for template in sbatch/*.sbatch; do \
 		scripts/install-template $$template '$(ROOT)/share/mpidiag/'$$template '$(PREFIX)/bin'; done
+	install -m 644 -t '$(ROOT)/share/mpidiag' etc/messages.ini
 	test -e '$(ROOT)/etc/mpidiag/mpidiag.conf' || install -D -m 644 -t '$(ROOT)/etc/mpidiag' etc/mpidiag.conf
 	install -D -m 644 -t '$(ROOT)/share/doc/mpidiag' README.md LICENSE docs/*.md etc/mpidiag.conf
 

@@ -12,3 +12,4 @@ Command command_run;
 Command command_submit;
 Command command_report;
 Command command_strict;
+Command command_explain;

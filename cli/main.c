@@ -13,6 +13,8 @@ static const struct {
     {"submit", command_submit, "submit a sweep as a batch job"},
     {"report", command_report, "give the verdict on a run directory"},
     {"strict", command_strict, "run your own program with every send made synchronous"},
+    {"explain", command_explain,
+     "say what a finding's code, or a message in any job's output, means"},
 };
 
 static void print_usage(FILE *stream)

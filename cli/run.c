@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "cli/retest.h"
 #include "cli/verdict.h"
 #include "launch/argv.h"
 #include "launch/driver.h"
@@ -49,6 +50,7 @@ int command_run(char **argv, GError **error)
     if (!driver_begin(driver, outdir_name(out), error))
         return EXIT_UNKNOWN;
     driver_sweep(driver);
+    retest_suspects(driver);
     g_autoptr(GError) problem = NULL;
     if (!driver_end(driver, &problem))
         fprintf(stderr, "mpidiag: %s\n", problem->message);

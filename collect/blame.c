@@ -118,7 +118,7 @@ Blame blame_hang(const StepLog *step)
 {
     g_autoptr(GArray) all = stuck_threads(step);
     g_autoptr(GArray) awake = those_that(is_awake, step, all);
-    Blame blame = {g_array_new(FALSE, FALSE, sizeof(Stuck)), hindmost_of(all), NULL};
+    Blame blame = {g_array_new(FALSE, FALSE, sizeof(Stuck)), hindmost_of(all), NULL, true};
     if (accuse(&blame, those_that(was_frozen, step, all), all,
                "the whole process stood still, watchdog included: it was stopped or frozen") ||
         accuse(&blame, those_that(left_the_library, step, all), all,
@@ -126,6 +126,7 @@ Blame blame_hang(const StepLog *step)
         accuse(&blame, those_that(starves, step, blame.hindmost), all,
                "it was ready to run, but starved of CPU time"))
         return blame;
+    blame.firm = false;
     if (awake->len && accuse(&blame, those_that(sleeps, step, blame.hindmost), all,
                              "it sleeps, while the ranks that wait for it keep polling"))
         return blame;

@@ -12,6 +12,7 @@ typedef struct {
     GArray *suspects;   /* Stuck; empty if the evidence singles nobody out */
     GArray *hindmost;   /* Stuck: those that got least far */
     const char *reason; /* why the suspects are suspects, as a clause */
+    bool firm; /* they showed a sign of their own, which waiting for a peer does not give */
 } Blame;
 
 Blame blame_hang(const StepLog *step);

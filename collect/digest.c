@@ -1,9 +1,8 @@
 #include "collect/digest.h"
 
-#include <math.h>
-
-static const Digest *const digests[] = {&eager_digest,  &bcast_digest, &threads_digest,
-                                        &notify_digest, &attrs_digest, &strict_digest};
+static const Digest *const digests[] = {&node_digest,  &links_digest,   &eager_digest,
+                                        &bcast_digest, &threads_digest, &notify_digest,
+                                        &attrs_digest, &strict_digest};
 
 const Digest *digest_find(const char *probe)
 {
@@ -21,19 +20,4 @@ void digest_merge_histogram(Histogram *histogram, const json_t *logged)
         if (bucket >= 0 && bucket < HISTOGRAM_BUCKETS && count > 0)
             histogram->counts[bucket] += (uint64_t)count;
     }
-}
-
-static int compare_doubles(gconstpointer a, gconstpointer b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-double digest_median(GArray *values)
-{
-    if (!values->len)
-        return NAN;
-    g_array_sort(values, compare_doubles);
-    return (g_array_index(values, double, (values->len - 1) / 2) +
-            g_array_index(values, double, values->len / 2)) /
-           2;
 }

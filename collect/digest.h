@@ -19,6 +19,8 @@ typedef struct {
     void (*judge_step)(Judge *judge, const StepLog *step);
 } Digest;
 
+extern const Digest node_digest;
+extern const Digest links_digest;
 extern const Digest eager_digest;
 extern const Digest bcast_digest;
 extern const Digest threads_digest;
@@ -31,6 +33,3 @@ const Digest *digest_find(const char *probe);
 
 /* Adds a histogram as record_histogram wrote it. */
 void digest_merge_histogram(Histogram *histogram, const json_t *logged);
-
-/* Sorts an array of double. NAN if it is empty. */
-double digest_median(GArray *values);

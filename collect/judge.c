@@ -1,8 +1,12 @@
 #include "collect/judge.h"
 
+#include "collect/causes.h"
+#include "collect/confirm.h"
 #include "collect/digest.h"
+#include "collect/facts.h"
 #include "collect/merge.h"
 #include "collect/rules/rules.h"
+#include "collect/summary.h"
 #include "common/fields.h"
 #include "common/hostlist.h"
 #include "common/rundir.h"
@@ -12,7 +16,14 @@ static StepRule *const step_rules[] = {
     rule_crash,           rule_rank_lost,     rule_hang,       rule_memory_growth,
 };
 
-static RunRule *const run_rules[] = {rule_incomplete, rule_log_damaged, rule_coverage};
+static RunRule *const run_rules[] = {
+    rule_dead_link,      rule_link_errors,       rule_slow_link,  rule_slow_node,
+    rule_node_setup,     rule_duplicate_address, rule_clock_skew, rule_node_drift,
+    rule_binding,        rule_slow_transport,    rule_incomplete, rule_log_damaged,
+    rule_known_messages, rule_coverage,
+};
+
+enum { KEPT_PAIRS = 16 };
 
 Finding *judge_add(Judge *judge, const char *code, Severity severity, const StepLog *step)
 {
@@ -34,61 +45,56 @@ Finding *judge_not_checked(Judge *judge, const char *probe, const char *summary)
     return finding;
 }
 
-static const char *step_status(const StepLog *step, const GPtrArray *findings)
+Finding *judge_add_culprit(Judge *judge, const char *code, Severity severity,
+                           const Culprit *culprit)
 {
-    if (step->outcome == OUTCOME_SKIPPED)
-        return "skip";
-    Severity worst = step->outcome > OUTCOME_EXPLAINED ? SEVERITY_FAIL
-                     : step->outcome == OUTCOME_NOT_RUN || step->outcome == OUTCOME_CUT_SHORT
-                         ? SEVERITY_UNKNOWN
-                         : SEVERITY_INFO;
-    FOR_EACH (const Finding, finding, findings)
-        if (finding_has_step(finding, step->id))
-            worst = MAX(worst, finding->severity);
-    return verdict_name(worst);
-}
-
-static json_t *step_summary(const StepLog *step, const GPtrArray *findings)
-{
-    json_t *json =
-        json_pack("{si ss si si si si ss ss}", "id", step->id, "probe", step->probe, "nodes",
-                  step->nodes, "ranks", step->rank_count, "ranks_per_node", step->ranks_per_node,
-                  "cpus_per_task", field_int_or(step->spec, "cpus_per_task", 0), "bind", step->bind,
-                  "status", step_status(step, findings));
-    json_object_set(json, "reason", json_object_get(step->spec, "skip"));
-    json_object_set(json, "parent", json_object_get(step->spec, "parent"));
-    g_autofree char *hosts = hostlist_compress(step->hosts);
-    set_text(json, "hosts", hosts);
-    json_object_set(json, "launcher", json_object_get(step->spec, "launcher"));
-    json_object_set(json, "command", json_object_get(step->spec, "command"));
-    json_object_set(json, "seconds", json_object_get(step->exit, "seconds"));
-    json_object_set(json, "metrics", step->metrics);
-    return json;
-}
-
-static void describe_run(json_t *about, const Run *run)
-{
-    static const char *const from_plan[] = {"version", "started", "job"};
-    g_autofree char *hosts = hostlist_compress(run->hosts);
-    set_text(about, "hosts", hosts);
-    json_object_set(about, "id", json_object_get(run->plan, "run"));
-    json_object_set(about, "job", json_object_get(run->job, "job"));
-    for (size_t i = 0; i < G_N_ELEMENTS(from_plan); i++)
-        json_object_set(about, from_plan[i], json_object_get(run->plan, from_plan[i]));
-    json_object_set(about, "seconds", json_object_get(run->end, "seconds"));
-    FOR_EACH (const StepLog, step, run->steps) {
-        if (!same(step->kind, STEP_SWEEP) || json_object_get(about, "library"))
-            continue;
-        json_object_set(about, "launcher", json_object_get(step->spec, "launcher"));
-        FOR_EACH_RANK (rank, step) {
-            if (!rank->library)
-                continue;
-            set_text(about, "library", rank->library);
-            json_object_set_new(about, "mpi_settings",
-                                json_loads(rank->settings ? rank->settings : "{}", 0, NULL));
-            break;
-        }
+    static const char *const kinds[] = {"link", "node", "switch", "uplink", "all"};
+    Finding *finding = judge_add(judge, code, severity, NULL);
+    FOR_EACH (const char, host, culprit->hosts)
+        finding_suspect(finding, host, -1);
+    set_text(finding->evidence, "culprit", kinds[culprit->kind]);
+    if (culprit->kind == CULPRIT_SWITCH || culprit->kind == CULPRIT_UPLINK)
+        set_text(finding->evidence, "switch", culprit->name);
+    set_int(finding->evidence, "bad_pairs", culprit->pairs->len);
+    set_int(finding->evidence, "good_pairs", culprit->good_pairs);
+    for (guint i = 0; i < MIN(culprit->pairs->len, KEPT_PAIRS); i++) {
+        const Pair *pair = culprit->pairs->pdata[i];
+        json_array_append_new(
+            child_array(finding->evidence, "pairs"),
+            json_pack("[oo]", text_value(pair->a->host), text_value(pair->b->host)));
     }
+    const Pair *first = culprit->pairs->pdata[0];
+    FOR_EACH (const StepLog, step, judge->run->steps)
+        if (same(step->kind, STEP_SWEEP) && step->ranks &&
+            (same(step->probe, "links") ||
+             (same(step->probe, "node") && pair_reach(first) > REACH_ALL &&
+              first->sockets > REACH_ALL)) &&
+            hostlist_contains(step->hosts, first->a->host) &&
+            hostlist_contains(step->hosts, first->b->host))
+            finding_add_step(finding, step->id);
+    return finding;
+}
+
+Finding *judge_find(const Judge *judge, const char *code)
+{
+    FOR_EACH (Finding, finding, judge->findings)
+        if (same(finding->code, code))
+            return finding;
+    return NULL;
+}
+
+Wish *judge_wish(Judge *judge, const char *probe, const GPtrArray *hosts, const char *argument)
+{
+    Wish *wish = g_new(Wish, 1);
+    *wish = (Wish){.probe = probe, .hosts = hostlist_copy(hosts), .argument = argument};
+    g_ptr_array_add(judge->wishes, wish);
+    return wish;
+}
+
+void wish_free(Wish *wish)
+{
+    g_ptr_array_unref(wish->hosts);
+    g_free(wish);
 }
 
 static void conclude_probes(Judge *judge, Document *document)
@@ -119,26 +125,41 @@ static void judge_step(Judge *judge, const StepLog *step)
         digest->judge_step(judge, step);
 }
 
-Document *judge_run(const Run *run)
+static GPtrArray *apply_rules(const Run *run, Document *document)
 {
-    Document *document = document_new();
-    Judge judge = {run, document->findings};
+    g_autoptr(Cluster) cluster = cluster_new(run->hosts);
+    cluster_absorb(cluster, run);
+    cluster_judge_speeds(cluster, run->settings);
+    document->nodes = facts_of_nodes(cluster);
+    document->links = facts_of_links(cluster);
+    Judge judge = {run, cluster, document->nodes, document->findings,
+                   g_ptr_array_new_with_free_func((GDestroyNotify)wish_free)};
     FOR_EACH (const StepLog, step, run->steps)
         if (same(step->kind, STEP_SWEEP) || step->resumes)
             judge_step(&judge, step);
     conclude_probes(&judge, document);
     for (size_t i = 0; i < G_N_ELEMENTS(run_rules); i++)
         run_rules[i](&judge);
-    merge_findings(&judge);
+    causes_attach(&judge);
+    merge_findings(run, judge.findings);
+    causes_mute(&judge);
+    confirm_breakdowns(&judge);
+    merge_sort(judge.findings);
+    return judge.wishes;
+}
 
+Document *judge_run(const Run *run)
+{
+    Document *document = document_new();
+    g_ptr_array_unref(apply_rules(run, document));
     FOR_EACH (const Finding, finding, document->findings)
         document->verdict = MAX(document->verdict, finding->severity);
-    FOR_EACH (const StepLog, step, run->steps) {
-        json_t *list = same(step->kind, STEP_SWEEP)   ? document->steps
-                       : same(step->kind, STEP_TRIAL) ? document->trials
-                                                      : document->retests;
-        json_array_append_new(list, step_summary(step, document->findings));
-    }
-    describe_run(document->run, run);
+    summary_fill(document, run);
     return document;
+}
+
+GPtrArray *judge_wishes(const Run *run)
+{
+    g_autoptr(Document) document = document_new();
+    return apply_rules(run, document);
 }

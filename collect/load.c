@@ -1,5 +1,6 @@
 #include "collect/load.h"
 
+#include "collect/binding.h"
 #include "collect/digest.h"
 #include "collect/logs.h"
 #include "collect/outcome.h"
@@ -95,26 +96,18 @@ static bool list_steps(Run *run, GError **error)
     const json_t *planned = json_object_get(run->plan, "steps");
     if (json_array_size(planned) < 1 || json_array_size(planned) > RUN_MAX_STEPS)
         return FAIL(error, "it must list 1 to %d steps", RUN_MAX_STEPS);
-    g_autoptr(GHashTable) dirs = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < json_array_size(planned); i++) {
         StepLog *step = step_log_new(json_array_get(planned, i), error);
         if (!step)
             return false;
         StepLog *begun = step_as_begun(run, step->dir, step->id);
-        g_hash_table_add(dirs, (gpointer)step->dir);
         if (begun) {
+            begun->planned_nodes = step->nodes;
             step_log_free(step);
             step = begun;
         }
         step->kind = g_intern_string(STEP_SWEEP);
         g_ptr_array_add(run->steps, step);
-    }
-    g_autoptr(GPtrArray) names = rundir_list(say("%s/" RUNDIR_STEPS, run->dir), "");
-    FOR_EACH (const char, name, names) {
-        const char *dir = say(RUNDIR_STEPS "/%s", name);
-        StepLog *extra = g_hash_table_contains(dirs, dir) ? NULL : step_as_begun(run, dir, 0);
-        if (extra)
-            g_ptr_array_add(run->steps, extra);
     }
     return true;
 }
@@ -138,12 +131,59 @@ static bool read_plan(Run *run, GError **error)
     return false;
 }
 
+static void read_topologies(Run *run, const StepLog *step)
+{
+    const char *dir = say("%s/%s", run->dir, step->dir);
+    g_autoptr(GPtrArray) names = rundir_list(dir, ".xml");
+    FOR_EACH (const char, name, names) {
+        g_autofree char *xml = NULL;
+        g_file_get_contents(say("%s/%s", dir, name), &xml, NULL, NULL);
+        hwloc_topology_t topology = xml ? binding_load_topology(skip_bom(xml)) : NULL;
+        if (topology)
+            g_hash_table_insert(run->topologies, (gpointer)g_intern_string(name), topology);
+        else
+            run_note_damage(run, (Damage){say("%s/%s", step->dir, name), 0,
+                                          "it is no hwloc topology", step->id});
+    }
+}
+
+static void take_in(Run *run, StepLog *step)
+{
+    read_step(run, step);
+    if (same(step->kind, STEP_RESUME))
+        step->resumes = run_step(run, step->parent);
+    if (same(step->kind, STEP_SWEEP) && same(step->probe, "node"))
+        read_topologies(run, step);
+    step->outcome = outcome_of(run, step);
+    const Digest *digest = digest_find(step->probe);
+    if (digest && step->ranks)
+        digest->measure(step);
+}
+
+void run_load_new_steps(Run *run)
+{
+    g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
+    FOR_EACH (const StepLog, step, run->steps)
+        g_hash_table_add(known, (gpointer)step->dir);
+    g_autoptr(GPtrArray) names = rundir_list(say("%s/" RUNDIR_STEPS, run->dir), "");
+    FOR_EACH (const char, name, names) {
+        const char *dir = say(RUNDIR_STEPS "/%s", name);
+        StepLog *extra = g_hash_table_contains(known, dir) ? NULL : step_as_begun(run, dir, 0);
+        if (extra) {
+            g_ptr_array_add(run->steps, extra);
+            take_in(run, extra);
+        }
+    }
+}
+
 Run *run_load(const char *dir, GError **error)
 {
     g_autoptr(Run) run = g_new0(Run, 1);
     run->dir = g_intern_string(dir);
     run->settings = settings_new();
     run->steps = g_ptr_array_new_with_free_func((GDestroyNotify)step_log_free);
+    run->topologies = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
+                                            (GDestroyNotify)hwloc_topology_destroy);
     run->damage = g_array_new(FALSE, FALSE, sizeof(Damage));
     run->job = read_optional(run, RUNDIR_JOB, 0);
     run->end = read_optional(run, RUNDIR_END, 0);
@@ -159,14 +199,8 @@ Run *run_load(const char *dir, GError **error)
         g_prefix_error(error, "%s: ", dir);
         return NULL;
     }
-    FOR_EACH (StepLog, step, run->steps) {
-        read_step(run, step);
-        if (same(step->kind, STEP_RESUME))
-            step->resumes = run_step(run, field_int_or(step->spec, "parent", 0));
-        step->outcome = outcome_of(run, step);
-        const Digest *digest = digest_find(step->probe);
-        if (digest && step->ranks)
-            digest->measure(step);
-    }
+    FOR_EACH (StepLog, step, run->steps)
+        take_in(run, step);
+    run_load_new_steps(run);
     return g_steal_pointer(&run);
 }

@@ -6,3 +6,6 @@
 /* Fails only where there is no run to speak of, or one of a newer format. Whatever else cannot
  * be read is noted as damage, and the rest is used. */
 Run *run_load(const char *dir, GError **error);
+
+/* Reads the steps that were added since. */
+void run_load_new_steps(Run *run);

@@ -21,7 +21,8 @@ static bool same_cause(const Run *run, const Finding *a, const Finding *b)
     const StepLog *of_a = first_step(run, a);
     const StepLog *of_b = first_step(run, b);
     if (a->code != b->code || a->severity != b->severity || !same(a->cause, b->cause) ||
-        (a->severity == SEVERITY_INFO && !a->cause) || !of_a || !of_b)
+        (a->severity == SEVERITY_INFO && !a->cause) || b->effects->len ||
+        !json_object_get(a->evidence, "step") || !of_a || !of_b)
         return false;
     if (hostlist_equal(a->hosts, b->hosts))
         return same_ranks(a, b) || of_a->rank_count != of_b->rank_count ||
@@ -56,13 +57,16 @@ static int compare_importance(gconstpointer a, gconstpointer b)
     if (first->severity != second->severity)
         return (int)second->severity - (int)first->severity;
     if (first->severity == SEVERITY_INFO)
-        return same(first->code, CODE_NOT_CHECKED) - same(second->code, CODE_NOT_CHECKED);
+        return first->muted != second->muted
+                   ? (int)second->muted - (int)first->muted
+                   : same(first->code, CODE_NOT_CHECKED) - same(second->code, CODE_NOT_CHECKED);
+    if (!first->effects->len != !second->effects->len)
+        return first->effects->len ? -1 : 1;
     return (second->hosts->len > 0) - (first->hosts->len > 0);
 }
 
-void merge_findings(Judge *judge)
+void merge_findings(const Run *run, GPtrArray *findings)
 {
-    GPtrArray *findings = judge->findings;
     FOR_EACH (Finding, finding, findings) {
         hostlist_sort(finding->hosts);
         say_ranks(finding->ranks);
@@ -71,13 +75,17 @@ void merge_findings(Judge *judge)
         Finding *kept = findings->pdata[i];
         guint steps_before = kept->steps->len;
         for (guint j = i + 1; j < findings->len; j++) {
-            if (same_cause(judge->run, kept, findings->pdata[j])) {
+            if (same_cause(run, kept, findings->pdata[j])) {
                 join(kept, findings->pdata[j]);
                 g_ptr_array_remove_index(findings, j--);
             }
         }
         if (kept->steps->len > steps_before)
-            mention_other_steps(judge->run, kept);
+            mention_other_steps(run, kept);
     }
+}
+
+void merge_sort(GPtrArray *findings)
+{
     g_ptr_array_sort(findings, compare_importance);
 }

@@ -3,5 +3,7 @@
 
 #include "collect/judge.h"
 
-/* Joins findings with one cause, and puts the most important first. */
-void merge_findings(Judge *judge);
+void merge_findings(const Run *run, GPtrArray *findings);
+
+/* The most important first. */
+void merge_sort(GPtrArray *findings);

@@ -29,6 +29,8 @@ StepLog *step_log_new(json_t *spec, GError **error)
     StepLog *step = g_new(StepLog, 1);
     *step = (StepLog){
         .id = field_int_or(spec, "id", 0),
+        .parent = field_int_or(spec, "parent", 0),
+        .planned_nodes = (int)nodes,
         .kind = g_intern_string(field_text(spec, "kind")),
         .probe = g_intern_string(field_text(spec, "probe")),
         .bind = g_intern_string(field_text(spec, "bind")),
@@ -80,6 +82,7 @@ void run_free(Run *run)
     json_decref(run->job);
     g_clear_pointer(&run->hosts, g_ptr_array_unref);
     g_ptr_array_unref(run->steps);
+    g_hash_table_unref(run->topologies);
     g_array_unref(run->damage);
     g_free(run);
 }
@@ -99,6 +102,42 @@ StepLog *run_step(const Run *run, int id)
         if (step->id == id)
             return step;
     return NULL;
+}
+
+const StepLog *run_planned(const Run *run, const char *probe)
+{
+    const StepLog *widest = NULL;
+    FOR_EACH (const StepLog, step, run->steps)
+        if (same(step->kind, STEP_SWEEP) && same(step->probe, probe) && step->ranks &&
+            (!widest || step->nodes > widest->nodes))
+            widest = step;
+    return widest;
+}
+
+/* One that got through MPI_Init if there is one, or else any that started. */
+static const Rank *typical_rank(const Run *run)
+{
+    const Rank *started = NULL;
+    FOR_EACH (const StepLog, step, run->steps) {
+        FOR_EACH_RANK (rank, step) {
+            if (rank->library)
+                return rank;
+            started = !started && rank->started ? rank : started;
+        }
+    }
+    return started;
+}
+
+const char *run_library(const Run *run)
+{
+    const Rank *rank = typical_rank(run);
+    return rank && rank->library ? rank->library : "";
+}
+
+json_t *run_mpi_settings(const Run *run)
+{
+    const Rank *rank = typical_rank(run);
+    return json_loads(rank && rank->settings ? rank->settings : "{}", 0, NULL);
 }
 
 Rank *step_rank(const StepLog *step, const json_t *record, const char *key)

@@ -77,6 +77,8 @@ typedef enum {
 
 typedef struct StepLog {
     int id;
+    int parent; /* the step that it resumes or retests, or 0 */
+    int planned_nodes;
     const char *kind;
     const char *probe;
     const char *bind;
@@ -114,8 +116,9 @@ typedef struct {
     json_t *end; /* each of these is NULL if its file is missing */
     json_t *job;
     GPtrArray *hosts;
-    GPtrArray *steps; /* StepLog: the sweep, then trials and retests */
-    GArray *damage;   /* Damage: the first few hundred */
+    GPtrArray *steps;       /* StepLog: the sweep, then trials and retests */
+    GHashTable *topologies; /* file name to hwloc_topology_t */
+    GArray *damage;         /* Damage: the first few hundred */
     gint64 damage_count;
 } Run;
 
@@ -128,6 +131,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)
 void run_note_damage(Run *run, Damage damage);
 
 StepLog *run_step(const Run *run, int id);
+
+/* The sweep's widest step of this probe that began, or NULL. */
+const StepLog *run_planned(const Run *run, const char *probe);
+
+/* The MPI library's name, or ""; and the settings in force, as a new object. */
+const char *run_library(const Run *run);
+json_t *run_mpi_settings(const Run *run);
 
 /* The rank that a record or one of its fields names, or NULL if there is no such rank. */
 Rank *step_rank(const StepLog *step, const json_t *record, const char *key);

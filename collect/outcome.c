@@ -35,7 +35,7 @@ static Counts count_ranks(const StepLog *step)
     Counts counts = {0};
     FOR_EACH_RANK (rank, step) {
         counts.started += rank->started;
-        counts.initialized += rank->world_size > 0;
+        counts.initialized += same(step->probe, "node") ? rank->started : rank->world_size > 0;
         counts.wrong_world += rank->world_size > 0 && (rank->world_size != step->rank_count ||
                                                        rank->world_rank != rank->rank);
         counts.ended += rank->ended && !rank->stop;

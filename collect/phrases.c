@@ -57,16 +57,22 @@ const char *say_position(const Rank *rank, const Thread *thread)
     return g_intern_string(text->str);
 }
 
-const char *say_rerun(const Run *run, const StepLog *step, const GPtrArray *hosts)
+const char *say_probe_command(const Run *run, const char *probes, const GPtrArray *hosts)
 {
-    const char *shape = say("--probes %s --ranks-per-node %d --bind %s", step->probe,
-                            step->ranks_per_node, step->bind);
+    const char *shape = say("--probes %s", probes);
     if (!*field_text(run->plan, "job"))
         return say("mpidiag run %s", shape);
     g_autofree char *list = hostlist_compress(hosts);
     g_autofree char *word = shell_word(list);
     bool mpirun = field_is(run->settings, "launch.launcher", "mpirun");
     return say("mpidiag submit %s%s -- -w %s", shape, mpirun ? " --launcher mpirun" : "", word);
+}
+
+const char *say_rerun(const Run *run, const StepLog *step, const GPtrArray *hosts)
+{
+    return say_probe_command(
+        run, say("%s --ranks-per-node %d --bind %s", step->probe, step->ranks_per_node, step->bind),
+        hosts);
 }
 
 static json_t *stack_array(const char *stack)

@@ -22,6 +22,9 @@ const char *say_position(const Rank *rank, const Thread *thread);
 /* A command that runs this step's probe again on these hosts. */
 const char *say_rerun(const Run *run, const StepLog *step, const GPtrArray *hosts);
 
+/* A command that runs these probes on these hosts. */
+const char *say_probe_command(const Run *run, const char *probes, const GPtrArray *hosts);
+
 /* Puts the rank's host, phase, call, iteration, peer, size, CPU time and stack into `evidence`. */
 void cite_position(json_t *evidence, const Rank *rank, const Thread *thread);
 

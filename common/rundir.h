@@ -22,7 +22,8 @@
 #define STEP_SWEEP "sweep"
 #define STEP_TRIAL "trial"
 #define STEP_RETEST "retest"
-#define STEP_RESUME "resume" /* goes on where the step that its "parent" names was aborted */
+#define STEP_CLOSING "closing" /* reads the nodes' counters after the sweep */
+#define STEP_RESUME "resume"   /* goes on where the step that its "parent" names was aborted */
 
 /* Why the driver ended a step: "ended_by" in STEPDIR_EXIT. */
 #define ENDED_BY_SILENCE "silence"

@@ -1,12 +1,12 @@
 #include "common/settings.h"
 
+#include "common/codes.h"
 #include "common/fields.h"
-#include "common/rundir.h"
+#include "common/hostlist.h"
+#include "common/ini.h"
 #include "common/words.h"
 
-#include <glib/gstdio.h>
-
-enum { MAX_FILE_BYTES = 1 << 20, MAX_LIST_ITEMS = 64 };
+enum { MAX_LIST_ITEMS = 64 };
 
 static const Setting *find_setting(const char *name, GError **error)
 {
@@ -111,6 +111,34 @@ static json_t *parse_list(const Setting *setting, const char *text, GError **err
     return NULL;
 }
 
+static json_t *parse_mute(const char *item, GError **error)
+{
+    g_auto(GStrv) parts = g_strsplit(item, ":", 2);
+    const Code *code = code_find(parts[0], error);
+    g_autoptr(GPtrArray) hosts = code && parts[1] ? hostlist_expand(parts[1], error) : NULL;
+    if (!code || (parts[1] && !hosts))
+        return NULL;
+    return text_value(parts[1] ? say("%s:%s", code->name, parts[1]) : code->name);
+}
+
+/* Commas also stand inside host lists, so one separates only in front of a code. */
+static json_t *parse_mutes(const char *text, GError **error)
+{
+    g_autoptr(GRegex) colon = g_regex_new("\\s*:\\s*", G_REGEX_RAW, 0, NULL);
+    g_autofree char *tight = g_regex_replace_literal(colon, text, -1, 0, ":", 0, NULL);
+    g_autoptr(GString) codes = g_string_new(NULL);
+    for (const Code *code = codes_table; code->name; code++)
+        g_string_append_printf(codes, "%s%s", codes->len ? "|" : "", code->name);
+    g_auto(GStrv) items =
+        g_regex_split_simple(say("[,;]*[\\s;]+|,(?=(?:%s)(?:[:,\\s]|$))|,$", codes->str), tight,
+                             G_REGEX_RAW | G_REGEX_CASELESS, 0);
+    g_autoptr(json_t) list = json_array();
+    for (char **item = items; *item; item++)
+        if (**item && json_array_append_new(list, parse_mute(*item, error)) != 0)
+            return NULL;
+    return g_steal_pointer(&list);
+}
+
 static json_t *parse_value(const Setting *setting, const char *text, GError **error)
 {
     g_autofree char *bare = g_strstrip(g_strdup(text));
@@ -119,6 +147,8 @@ static json_t *parse_value(const Setting *setting, const char *text, GError **er
         return text_value(bare);
     case SETTING_FLAG:
         return parse_flag(bare, error);
+    case SETTING_MUTES:
+        return parse_mutes(bare, error);
     case SETTING_CHOICES:
     case SETTING_COUNTS:
         return parse_list(setting, bare, error);
@@ -184,22 +214,9 @@ static bool load_section(json_t *settings, GKeyFile *file, const char *section, 
 
 static bool load_file(json_t *settings, const char *path, GError **error)
 {
-    GStatBuf status;
-    if (g_stat(path, &status) == 0 && (status.st_size > MAX_FILE_BYTES || S_ISCHR(status.st_mode)))
-        return FAIL(error, "this is no configuration file: the limit is 1 MiB of text");
-    g_autofree char *bytes = NULL;
-    gsize length = 0;
-    if (!g_file_get_contents(path, &bytes, &length, error))
+    g_autoptr(GKeyFile) file = ini_load(path, error);
+    if (!file)
         return false;
-    if (strlen(bytes) != length)
-        return FAIL(error, "it holds NUL bytes, as UTF-16 does; save it as UTF-8");
-    g_autofree char *text = g_utf8_make_valid(skip_bom(bytes), -1);
-    g_strdelimit(text, "\r", '\n');
-    g_autoptr(GKeyFile) file = g_key_file_new();
-    g_autoptr(GError) syntax = NULL;
-    if (!g_key_file_load_from_data(file, text, (gsize)-1, G_KEY_FILE_NONE, &syntax))
-        return FAIL(error, "%s. Write \"key = value\" under a [section], and start notes with #",
-                    syntax->message);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_auto(GStrv) sections = g_key_file_get_groups(file, NULL);
     for (char **section = sections; *section; section++)

@@ -14,6 +14,7 @@ typedef enum {
     SETTING_CHOICE,  /* one of `words` */
     SETTING_CHOICES, /* a list of `words` */
     SETTING_COUNTS,  /* a list of counts and `words` */
+    SETTING_MUTES,   /* a list of CODE or CODE:HOSTS */
 } SettingType;
 
 typedef struct {

@@ -5,7 +5,8 @@
 #define MIB 1048576.0
 
 const Setting settings_table[] = {
-    {"sweep.probes", SETTING_CHOICES, "all", .words = "all eager bcast threads notify attrs"},
+    {"sweep.probes", SETTING_CHOICES, "all",
+     .words = "all node links eager bcast threads notify attrs"},
     {"sweep.nodes", SETTING_COUNTS, "auto", 1, 200000, "all auto"},
     {"sweep.ranks_per_node", SETTING_COUNTS, "auto", 1, 4096, "auto"},
     {"sweep.bind", SETTING_CHOICES, "auto", .words = "none cores threads sockets ldoms auto"},
@@ -26,7 +27,19 @@ const Setting settings_table[] = {
     {"limits.log_per_node_above", SETTING_COUNT, "512", 0, 1e9, NULL},
     {"limits.core_files", SETTING_FLAG, "false", .words = NULL},
     {"limits.eager_search", SETTING_BYTES, "32M", 1024, 1024 * MIB, NULL},
+    {"limits.all_pairs_up_to", SETTING_COUNT, "64", 2, 1024, NULL},
+    {"limits.sampled_rounds", SETTING_COUNT, "8", 1, 1024, NULL},
+    {"limits.retest_time", SETTING_SECONDS, "120", 0, DAY, NULL},
 
     {"thresholds.memory_growth", SETTING_BYTES, "4M", 0, 1048576 * MIB, NULL},
+    {"thresholds.slow_below", SETTING_NUMBER, "0.7", 0, 1, NULL},
+    {"thresholds.latency_factor", SETTING_NUMBER, "3", 1, 1e6, NULL},
+    {"thresholds.retransmit_share", SETTING_NUMBER, "0.01", 0, 1, NULL},
+    {"thresholds.port_errors", SETTING_COUNT, "1", 1, 1e9, NULL},
+    {"thresholds.shm_free", SETTING_BYTES, "32M", 0, 1048576 * MIB, NULL},
+    {"thresholds.memlock", SETTING_BYTES, "256M", 0, 1048576 * MIB, NULL},
+    {"thresholds.clock_skew", SETTING_SECONDS, "2", 0.001, 366 * DAY, NULL},
+
+    {"findings.mute", SETTING_MUTES, "", .words = NULL},
     {.name = NULL},
 };

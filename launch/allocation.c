@@ -1,5 +1,6 @@
 #include "launch/allocation.h"
 
+#include "common/fields.h"
 #include "common/hostlist.h"
 #include "common/words.h"
 #include "launch/slurm.h"
@@ -16,6 +17,8 @@ static Allocation *allocation_new(const char *job)
     allocation->job = job;
     allocation->hosts = g_ptr_array_new();
     allocation->sizes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    allocation->addresses = g_hash_table_new(NULL, NULL);
+    allocation->kinds = json_object();
     allocation->ends_at = INFINITY;
     return allocation;
 }
@@ -51,6 +54,34 @@ static Allocation *this_machine(void)
     return allocation;
 }
 
+static void learn_from_slurm(Allocation *allocation, const char *list)
+{
+    g_autoptr(GPtrArray) nodes = slurm_nodes(list, NULL);
+    g_autoptr(GHashTable) kinds =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    allocation->shared = !nodes;
+    for (guint i = 0; nodes && i < nodes->len; i++) {
+        const SlurmNode *node = nodes->pdata[i];
+        NodeSize *size = g_hash_table_lookup(allocation->sizes, node->name);
+        if (!size || !g_hash_table_insert(allocation->addresses, (gpointer)node->name,
+                                          (gpointer)node->address))
+            continue;
+        size->threads_per_core = CLAMP(node->threads_per_core, 1, MAX(1, size->cpus));
+        allocation->shared |= size->cpus < node->cpus;
+        gpointer kind =
+            (gpointer)say("%d CPUs, %" G_GINT64_FORMAT " MB", node->cpus, node->memory_mb);
+        if (!g_hash_table_contains(kinds, kind))
+            g_hash_table_insert(kinds, kind, g_ptr_array_new());
+        hostlist_add(g_hash_table_lookup(kinds, kind), node->name);
+    }
+    GHashTableIter at;
+    g_hash_table_iter_init(&at, kinds);
+    for (gpointer kind, hosts; g_hash_table_iter_next(&at, &kind, &hosts);) {
+        g_autofree char *text = hostlist_compress(hosts);
+        set_text(allocation->kinds, kind, text);
+    }
+}
+
 Allocation *allocation_find(GError **error)
 {
     const char *job = g_getenv("SLURM_JOB_ID");
@@ -71,13 +102,7 @@ Allocation *allocation_find(GError **error)
     Allocation *allocation = allocation_new(g_intern_string(job));
     for (guint i = 0; i < hosts->len; i++)
         add_node(allocation, hosts->pdata[i], (NodeSize){g_array_index(cpus, int, i), 1});
-    g_autoptr(GPtrArray) nodes = slurm_nodes(list, NULL);
-    for (guint i = 0; nodes && i < nodes->len; i++) {
-        const SlurmNode *node = nodes->pdata[i];
-        NodeSize *size = g_hash_table_lookup(allocation->sizes, node->name);
-        if (size)
-            size->threads_per_core = CLAMP(node->threads_per_core, 1, MAX(1, size->cpus));
-    }
+    learn_from_slurm(allocation, list);
     double asked_at = seconds_now();
     allocation->ends_at = asked_at + slurm_time_left(job);
     return allocation;
@@ -106,5 +131,7 @@ void allocation_free(Allocation *allocation)
 {
     g_ptr_array_unref(allocation->hosts);
     g_hash_table_unref(allocation->sizes);
+    g_hash_table_unref(allocation->addresses);
+    json_decref(allocation->kinds);
     g_free(allocation);
 }

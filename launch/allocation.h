@@ -11,9 +11,12 @@ typedef struct {
 typedef struct {
     const char *job; /* NULL on this machine */
     GPtrArray *hosts;
-    GHashTable *sizes; /* interned host name to NodeSize */
-    bool confined;     /* this process may use only some of this machine's CPUs */
-    double ends_at;    /* on the clock of seconds_now; may be INFINITY */
+    GHashTable *sizes;     /* interned host name to NodeSize */
+    GHashTable *addresses; /* interned host name to where SLURM reaches it */
+    json_t *kinds;         /* host lists by their size in SLURM's configuration */
+    bool shared;           /* the job does not hold all CPUs of its nodes */
+    bool confined;         /* this process may use only some of this machine's CPUs */
+    double ends_at;        /* on the clock of seconds_now; may be INFINITY */
 } Allocation;
 
 /* The present job's allocation, or this machine. */

@@ -8,6 +8,7 @@
 #include "launch/argv.h"
 #include "launch/install.h"
 #include "launch/interrupt.h"
+#include "launch/messages.h"
 #include "launch/meter.h"
 #include "launch/outdir.h"
 #include "launch/slurm.h"
@@ -25,7 +26,8 @@ Driver *driver_new(json_t *settings, GError **error)
     driver->began = seconds_now();
     driver->dir = "DIR";
     driver->run_id = say("%08x", g_random_int());
-    driver->allocation = allocation_find(error);
+    driver->messages = messages_load_installed(error);
+    driver->allocation = driver->messages ? allocation_find(error) : NULL;
     if (!driver->allocation ||
         !launcher_choose(&driver->launcher, settings, driver->allocation, error))
         return NULL;
@@ -44,6 +46,7 @@ void driver_free(Driver *driver)
     g_clear_pointer(&driver->allocation, allocation_free);
     g_clear_pointer(&driver->steps, g_ptr_array_unref);
     g_ptr_array_unref(driver->lost_hosts);
+    g_clear_pointer(&driver->messages, g_ptr_array_unref);
     g_clear_error(&driver->write_error);
     g_free(driver);
 }
@@ -56,6 +59,8 @@ bool driver_begin(Driver *driver, const char *dir, GError **error)
     g_autofree char *hosts = hostlist_compress(driver->allocation->hosts);
     g_autoptr(json_t) plan =
         outdir_new_plan(driver->run_id, driver->allocation->job, hosts, driver->settings);
+    json_object_set(plan, "kinds", driver->allocation->kinds);
+    set_flag(plan, "shared", driver->allocation->shared);
     set_text(plan, "driver_node", driver->allocation->job ? g_getenv("SLURMD_NODENAME") : NULL);
     FOR_EACH (const Step, step, driver->steps)
         json_array_append_new(child_array(plan, "steps"), step_to_json(step));
@@ -90,7 +95,8 @@ GPtrArray *driver_command(const Driver *driver, const Step *step)
 {
     const json_t *settings = driver->settings;
     const char *dir = step_dir(driver, step);
-    GPtrArray *argv = launcher_command(&driver->launcher, step, say("%s/" STEPDIR_HOSTS, dir));
+    Launcher launcher = launcher_for(&driver->launcher, step);
+    GPtrArray *argv = launcher_command(&launcher, step, say("%s/" STEPDIR_HOSTS, dir));
     argv_add(argv, "%s", install_path(INSTALL_PROBES, say("mpidiag-%s", step->probe->name)));
     argv_add(argv, "dir=%s", dir);
     argv_add(argv, "run=%s", driver->run_id);
@@ -100,13 +106,15 @@ GPtrArray *driver_command(const Driver *driver, const Step *step)
     argv_add(argv, "duration=%.9g", step->duration);
     argv_add(argv, "stall=%.9g", step->stall);
     argv_add(argv, "memory=%.0f", field_number(settings, "limits.memory_per_node"));
-    argv_add(argv, "eager_search=%.0f", field_number(settings, "limits.eager_search"));
+    for (const char *const *limit = step->probe->limits; limit < step->probe->limits + 2 && *limit;
+         limit++)
+        argv_add(argv, "%s=%.0f", *limit, field_number(settings, say("limits.%s", *limit)));
     if (step_ranks(step) > field_int(settings, "limits.log_per_node_above"))
         argv_add(argv, "log_per_node=1");
     if (field_flag(settings, "limits.core_files"))
         argv_add(argv, "core_files=1");
-    if (step->argument)
-        argv_add(argv, "%s", step->argument);
+    g_auto(GStrv) more = g_strsplit(step->argument ? step->argument : "", " ", -1);
+    argv_add_all(argv, (const char *const *)more);
     return argv;
 }
 
@@ -146,21 +154,35 @@ static void look_for_lost_hosts(Driver *driver, const Step *step, json_t *exit)
 static json_t *launch(Driver *driver, const Step *step, GPtrArray *argv, const char *caption)
 {
     const char *dir = step_dir(driver, step);
-    g_autofree char *host_file = launcher_host_file(&driver->launcher, step);
+    Launcher launcher = launcher_for(&driver->launcher, step);
+    if (launcher.problem)
+        return json_pack("{so}", "error", text_value(launcher.problem));
+    g_autofree char *host_file = launcher_host_file(&launcher, step, driver->allocation);
     if (host_file)
         rundir_write(dir, STEPDIR_HOSTS, host_file, NULL);
-    g_auto(GStrv) env = launcher_environment(&driver->launcher, step);
+    g_auto(GStrv) env = launcher_environment(&launcher, step);
     Showing showing = {driver, step, caption};
     Supervision how = {
         .silence = step->stall + startup_allowance(step_ranks(step)) + 2,
         .deadline = 120 + 2 * step->stall + 3 * step_estimate(step),
         .time_limit = last_moment(driver),
-        .warning_signal = launcher_warning_signal(&driver->launcher),
+        .warning_signal = launcher_warning_signal(&launcher),
         .on_tick = show_progress,
         .data = &showing,
     };
     show_progress(0, &showing);
     return supervise(argv_words(argv), env, say("%s/" STEPDIR_OUTPUT, dir), &how);
+}
+
+/* Matched now, so that the run reads the same where the site's messages are not installed. */
+static void note_known_messages(const Driver *driver, const Step *step, json_t *exit)
+{
+    g_autofree char *output = NULL;
+    gsize length = 0;
+    g_file_get_contents(say("%s/" STEPDIR_OUTPUT, step_dir(driver, step)), &output, &length, NULL);
+    g_autoptr(json_t) known = messages_match(driver->messages, output, length);
+    if (json_array_size(known))
+        json_object_set(exit, "known_messages", known);
 }
 
 json_t *driver_run_step(Driver *driver, Step *step, const char *caption)
@@ -171,14 +193,14 @@ json_t *driver_run_step(Driver *driver, Step *step, const char *caption)
     g_autoptr(json_t) record = step_to_json(step);
     g_autofree char *now = timestamp_now();
     set_text(record, "started", now);
-    set_text(record, "launcher", launcher_title(&driver->launcher));
+    Launcher launcher = launcher_for(&driver->launcher, step);
+    set_text(record, "launcher", launcher_title(&launcher));
     json_object_set_new(record, "command", text_array(argv));
     if (!write_step_file(driver, step, STEPDIR_STEP, record))
         return json_object();
 
-    json_t *exit = driver->launcher.problem ? json_object() : launch(driver, step, argv, caption);
-    if (driver->launcher.problem)
-        set_text(exit, "error", driver->launcher.problem);
+    json_t *exit = launch(driver, step, argv, caption);
+    note_known_messages(driver, step, exit);
     bool broke = field_int(exit, "exit_code") != 0 || json_object_get(exit, "ended_by");
     bool all_heard = field_int(exit, "ranks_stopped") >= step_ranks(step);
     if (broke && !all_heard && driver->allocation->job && driver_may_go_on(driver))
@@ -187,12 +209,15 @@ json_t *driver_run_step(Driver *driver, Step *step, const char *caption)
     return exit;
 }
 
-/* Moves the step off lost hosts. Returns false if too few are left. */
+/* Moves the step off lost hosts, and shrinks it if too few are left: the rest of the nodes are
+ * still worth testing. Returns false if none is. */
 static bool avoid_lost_hosts(const Driver *driver, Step *step)
 {
     g_autoptr(GPtrArray) alive = hostlist_without(driver->allocation->hosts, driver->lost_hosts);
-    if (alive->len < step->hosts->len)
+    if (!alive->len)
         return false;
+    step->nodes = MIN(step->nodes, (int)alive->len);
+    g_ptr_array_set_size(step->hosts, step->nodes);
     memcpy(step->hosts->pdata, alive->pdata, step->hosts->len * sizeof(gpointer));
     return true;
 }
@@ -224,21 +249,36 @@ static void run_to_the_end(Driver *driver, Step *step)
     }
 }
 
+static void read_counters_again(Driver *driver)
+{
+    const Step *first = driver->steps->pdata[0];
+    g_autoptr(GPtrArray) alive = hostlist_without(first->hosts, driver->lost_hosts);
+    if (!first->probe->without_mpi || first->skip || !alive->len || !driver_may_go_on(driver))
+        return;
+    g_autoptr(Step) step =
+        step_new(driver->settings, driver->allocation, first->probe, alive, 1, "none");
+    step->kind = STEP_CLOSING;
+    step->argument = "part=counters";
+    json_decref(driver_run_step(driver, step, "reading the counters again"));
+}
+
 void driver_sweep(Driver *driver)
 {
     bool tried = driver->launcher.kind != LAUNCHER_SRUN || driver->launcher.mpi_type;
     FOR_EACH (Step, step, driver->steps) {
         if (step->skip || !driver_may_go_on(driver))
             continue;
-        if (!tried)
+        if (!tried && !step->probe->without_mpi) {
             trial_find_mpi_type(driver);
-        tried = true;
+            tried = true;
+        }
         if (!driver_may_go_on(driver))
             break;
         if (avoid_lost_hosts(driver, step))
             run_to_the_end(driver, step);
         driver->done_estimate += step_estimate(step);
     }
+    read_counters_again(driver);
     meter_clear();
 }
 

@@ -10,6 +10,7 @@ typedef struct {
     Launcher launcher;
     GPtrArray *steps; /* the sweep */
     GPtrArray *lost_hosts;
+    GPtrArray *messages;
     const char *dir;
     const char *run_id;
     int last_step_id;

@@ -69,6 +69,14 @@ bool launcher_choose(Launcher *launcher, const json_t *settings, const Allocatio
     return true;
 }
 
+Launcher launcher_for(const Launcher *chosen, const Step *step)
+{
+    if (!step->probe->without_mpi)
+        return *chosen;
+    return chosen->in_job ? (Launcher){LAUNCHER_SRUN, "srun", "none", true, NULL}
+                          : (Launcher){.kind = LAUNCHER_NONE, .program = "no launcher"};
+}
+
 static void add_srun(GPtrArray *argv, const Launcher *launcher, const Step *step)
 {
     g_autofree char *hosts = hostlist_compress(step->hosts);
@@ -84,8 +92,8 @@ static void add_srun(GPtrArray *argv, const Launcher *launcher, const Step *step
         argv_add(argv, "--overcommit");
     argv_add(argv, "--cpu-bind=%s", step->bind);
     argv_add(argv, "--nodelist=%s", hosts);
-    argv_add_all(argv, (const char *[]){"--distribution=block", "--overlap", "--export=ALL",
-                                        "--kill-on-bad-exit=1", NULL});
+    argv_add_all(argv, (const char *[]){"--distribution=block", "--overlap", "--export=ALL", NULL});
+    argv_add(argv, "--kill-on-bad-exit=%d", !step->probe->without_mpi);
 }
 
 /* The cores or hardware threads for each rank; 0 under the other bindings. */
@@ -131,6 +139,8 @@ static void add_intel(GPtrArray *argv, const Step *step)
 
 GPtrArray *launcher_command(const Launcher *launcher, const Step *step, const char *host_file)
 {
+    if (launcher->kind == LAUNCHER_NONE)
+        return argv_new(NULL, NULL);
     GPtrArray *argv = argv_new(launcher->program, NULL);
     if (launcher->kind == LAUNCHER_SRUN) {
         add_srun(argv, launcher, step);
@@ -150,15 +160,20 @@ GPtrArray *launcher_command(const Launcher *launcher, const Step *step, const ch
     return argv;
 }
 
-char *launcher_host_file(const Launcher *launcher, const Step *step)
+char *launcher_host_file(const Launcher *launcher, const Step *step, const Allocation *allocation)
 {
-    if (launcher->kind == LAUNCHER_SRUN || !launcher->in_job)
+    if (!launcher->in_job || (launcher->kind == LAUNCHER_SRUN && !step->probe->without_mpi))
         return NULL;
     GString *text = g_string_new(NULL);
-    FOR_EACH (const char, host, step->hosts)
-        g_string_append_printf(text, "%s%s%d\n", host,
-                               launcher->kind == LAUNCHER_OPEN_MPI ? " slots=" : ":",
-                               step->ranks_per_node);
+    FOR_EACH (const char, host, step->hosts) {
+        const char *address = g_hash_table_lookup(allocation->addresses, host);
+        if (step->probe->without_mpi)
+            g_string_append_printf(text, "%s %s\n", host, address ? address : host);
+        else
+            g_string_append_printf(text, "%s%s%d\n", host,
+                                   launcher->kind == LAUNCHER_OPEN_MPI ? " slots=" : ":",
+                                   step->ranks_per_node);
+    }
     return g_string_free(text, FALSE);
 }
 

@@ -3,7 +3,13 @@
 
 #include "launch/plan.h"
 
-typedef enum { LAUNCHER_SRUN, LAUNCHER_OPEN_MPI, LAUNCHER_HYDRA, LAUNCHER_INTEL } LauncherKind;
+typedef enum {
+    LAUNCHER_SRUN,
+    LAUNCHER_OPEN_MPI,
+    LAUNCHER_HYDRA,
+    LAUNCHER_INTEL,
+    LAUNCHER_NONE
+} LauncherKind;
 
 typedef struct {
     LauncherKind kind;
@@ -17,11 +23,14 @@ typedef struct {
 bool launcher_choose(Launcher *launcher, const json_t *settings, const Allocation *allocation,
                      GError **error);
 
+/* A probe without MPI starts without MPI's launcher: under plain srun, or directly. */
+Launcher launcher_for(const Launcher *chosen, const Step *step);
+
 /* The command up to the program. It may refer to `host_file`, to be filled by the caller. */
 GPtrArray *launcher_command(const Launcher *launcher, const Step *step, const char *host_file);
 
 /* What belongs in the host file; NULL if the launcher needs none. */
-char *launcher_host_file(const Launcher *launcher, const Step *step);
+char *launcher_host_file(const Launcher *launcher, const Step *step, const Allocation *allocation);
 
 /* The caller's environment, less what an enclosing job or step would wrongly pass on. */
 char **launcher_environment(const Launcher *launcher, const Step *step);

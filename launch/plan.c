@@ -10,7 +10,12 @@
 
 /* In the order in which they run. */
 static const ProbeKind probes[] = {
-    {.name = "eager", .seconds = 2},
+    {.name = "node", .seconds = 3, .without_mpi = true},
+    {.name = "links",
+     .seconds = 3,
+     .seconds_per_peer = 0.3,
+     .limits = {"all_pairs_up_to", "sampled_rounds"}},
+    {.name = "eager", .seconds = 2, .limits = {"eager_search"}},
     {.name = "bcast", .seconds = 1, .timed = true},
     {.name = "threads", .seconds = 1, .timed = true, .wanted_cpus = 4},
     {.name = "notify", .seconds = 2, .timed = true},
@@ -79,12 +84,21 @@ Step *step_new(const json_t *settings, const Allocation *allocation, const Probe
         .nodes = (int)hosts->len,
         .hosts = hostlist_copy(hosts),
         .ranks_per_node = ranks_per_node ? ranks_per_node : CLAMP(size.cpus / MAX(1, asked), 1, 2),
+        .cpus_per_node = size.cpus,
+        .peers = (int)hosts->len > field_int(settings, "limits.all_pairs_up_to")
+                     ? field_int_or(settings, "limits.sampled_rounds", 1)
+                     : (int)hosts->len - 1,
         .threads_per_core = size.threads_per_core,
         .bind = g_intern_string(bind),
         .duration = field_number(settings, "sweep.duration"),
         .stall = field_number(settings, "sweep.stall"),
     };
-    choose_binding(step, allocation, size.cpus, asked);
+    if (probe->without_mpi) {
+        step->ranks_per_node = 1;
+        step->bind = "none";
+    } else {
+        choose_binding(step, allocation, size.cpus, asked);
+    }
     return step;
 }
 
@@ -114,11 +128,27 @@ static bool is_planned(const GPtrArray *steps, const Step *step)
     return false;
 }
 
+static int widest_step(const json_t *settings, int available)
+{
+    const json_t *axis = json_object_get(settings, "sweep.nodes");
+    int widest = 0;
+    int narrowest = G_MAXINT;
+    for (size_t i = 0; i < json_array_size(axis); i++) {
+        const json_t *value = json_array_get(axis, i);
+        int nodes = json_is_integer(value) ? (int)json_integer_value(value) : available;
+        widest = nodes <= available ? MAX(widest, nodes) : widest;
+        narrowest = MIN(narrowest, nodes);
+    }
+    return widest ? widest : narrowest;
+}
+
 static void add_step(GPtrArray *steps, const json_t *settings, const Allocation *allocation,
                      const ProbeKind *probe, const json_t *const axes[3])
 {
     int available = (int)allocation->hosts->len;
     int nodes = json_is_integer(axes[0]) ? (int)json_integer_value(axes[0]) : available;
+    if (probe->without_mpi)
+        nodes = widest_step(settings, available);
     g_autoptr(GPtrArray) hosts = hostlist_copy(allocation->hosts);
     g_ptr_array_set_size(hosts, MIN(nodes, available));
     g_autoptr(Step) step = step_new(settings, allocation, probe, hosts,
@@ -188,8 +218,8 @@ double step_estimate(const Step *step)
 {
     if (step->skip)
         return 0;
-    return step->probe->seconds + (step->probe->timed ? step->duration : 0) +
-           startup_allowance(step_ranks(step));
+    return step->probe->seconds + step->probe->seconds_per_peer * step->peers +
+           (step->probe->timed ? step->duration : 0) + startup_allowance(step_ranks(step));
 }
 
 json_t *step_to_json(const Step *step)
@@ -201,6 +231,9 @@ json_t *step_to_json(const Step *step)
         step->ranks_per_node, "cpus_per_task", step->cpus_per_task, "bind", step->bind, "duration",
         step->duration, "stall", step->stall, "oversubscribed", step->oversubscribed);
     set_text(json, "hosts", hosts);
+    set_int(json, "cpus_per_node", step->cpus_per_node);
+    if (step->argument)
+        set_text(json, "argument", step->argument);
     if (step->parent)
         set_int(json, "parent", step->parent);
     if (step->skip)

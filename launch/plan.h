@@ -5,22 +5,27 @@
 
 typedef struct {
     const char *name;
-    double seconds;  /* what a step takes, apart from --duration */
-    bool timed;      /* it runs for --duration */
-    int wanted_cpus; /* for each rank, where the node has them */
+    double seconds; /* what a step takes, apart from --duration */
+    double seconds_per_peer;
+    bool timed;            /* it runs for --duration */
+    int wanted_cpus;       /* for each rank, where the node has them */
+    bool without_mpi;      /* it runs once, as one plain process on every node */
+    const char *limits[2]; /* keys of [limits] that it is told */
 } ProbeKind;
 
 typedef struct {
     int id;
     const char *kind;     /* STEP_SWEEP, STEP_TRIAL, STEP_RETEST or STEP_RESUME */
     int parent;           /* the step that it resumes or retests, or 0 */
-    const char *argument; /* one more for the probe, or NULL */
+    const char *argument; /* more for the probe, between spaces; or NULL */
     const ProbeKind *probe;
     int nodes;
     GPtrArray *hosts; /* fewer than `nodes` in a step that is skipped for that */
     int ranks_per_node;
     int cpus_per_task; /* as SLURM counts them; 0 leaves the ranks the whole node */
+    int cpus_per_node; /* what the job holds on its smallest node */
     int threads_per_core;
+    int peers; /* how many other nodes each node meets */
     const char *bind;
     double duration;
     double stall;

@@ -102,7 +102,8 @@ static bool work_out_time(Request *request, const json_t *settings, NodeSize siz
     g_autoptr(GPtrArray) steps = plan_sweep(settings, allocation, error);
     if (!steps)
         return false;
-    double seconds = OVERHEAD_SECONDS + driver_reserve(steps);
+    double seconds =
+        OVERHEAD_SECONDS + driver_reserve(steps) + field_number(settings, "limits.retest_time");
     FOR_EACH (const Step, step, steps) {
         request->steps += !step->skip;
         seconds += step->skip ? 0 : step_estimate(step) + step->stall + TEARDOWN_SECONDS;

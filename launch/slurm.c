@@ -26,15 +26,15 @@ static char **query_lines(const char *const *argv, GError **error)
 
 GPtrArray *slurm_nodes(const char *hosts, GError **error)
 {
-    const char *argv[] = {"sinfo", "-h", "-N", "-a", "-o", "%N|%P|%t|%c|%Z", hosts ? "-n" : NULL,
-                          hosts,   NULL};
+    const char *argv[] = {
+        "sinfo", "-h", "-N", "-a", "-o", "%N|%P|%t|%c|%Z|%m|%o", hosts ? "-n" : NULL, hosts, NULL};
     g_auto(GStrv) lines = query_lines(argv, error);
     if (!lines)
         return NULL;
     GPtrArray *nodes = g_ptr_array_new_with_free_func(g_free);
     for (char **line = lines; *line; line++) {
         g_auto(GStrv) fields = g_strsplit(*line, "|", -1);
-        if (g_strv_length(fields) != 5)
+        if (g_strv_length(fields) != 7)
             continue;
         SlurmNode *node = g_new0(SlurmNode, 1);
         node->in_default_partition = g_str_has_suffix(fields[1], "*");
@@ -43,6 +43,8 @@ GPtrArray *slurm_nodes(const char *hosts, GError **error)
         node->state = g_intern_string(fields[2]);
         node->cpus = (int)strtol(fields[3], NULL, 10);
         node->threads_per_core = MAX(1, (int)strtol(fields[4], NULL, 10));
+        node->memory_mb = strtol(fields[5], NULL, 10);
+        node->address = g_intern_string(fields[6]);
         g_ptr_array_add(nodes, node);
     }
     return nodes;

@@ -9,6 +9,8 @@ typedef struct {
     const char *name; /* interned, as are the others */
     const char *partition;
     const char *state; /* sinfo's %t, suffixes included */
+    const char *address;
+    gint64 memory_mb;
     bool in_default_partition;
     int cpus;
     int threads_per_core;

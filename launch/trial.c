@@ -49,7 +49,7 @@ static GPtrArray *candidate_types(void)
 void trial_find_mpi_type(Driver *driver)
 {
     g_autoptr(GPtrArray) types = candidate_types();
-    const GPtrArray *hosts = driver->allocation->hosts;
+    g_autoptr(GPtrArray) hosts = hostlist_without(driver->allocation->hosts, driver->lost_hosts);
     const char *best_type = types->pdata[0];
     Reach best = ABORTED;
     /* A second node, in case the first is the broken one. */

@@ -9,7 +9,7 @@ Document *document_new(void)
     Document *document = g_new(Document, 1);
     *document = (Document){
         .run = json_object(),
-        .findings = g_ptr_array_new_with_free_func((GDestroyNotify)finding_free),
+        .findings = g_ptr_array_new_with_free_func((GDestroyNotify)finding_unref),
         .steps = json_array(),
         .trials = json_array(),
         .retests = json_array(),
@@ -25,6 +25,8 @@ void document_free(Document *document)
     json_decref(document->steps);
     json_decref(document->trials);
     json_decref(document->retests);
+    json_decref(document->nodes);
+    json_decref(document->links);
     g_array_unref(document->tables);
     g_free(document);
 }

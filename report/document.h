@@ -23,6 +23,8 @@ typedef struct {
     json_t *steps;       /* these three are arrays, as in the summary */
     json_t *trials;
     json_t *retests;
+    json_t *nodes;
+    json_t *links;
     GArray *tables; /* Table */
 } Document;
 

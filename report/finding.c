@@ -10,6 +10,8 @@ Finding *finding_new(const char *code, Severity severity, const char *probe)
 {
     Finding *finding = g_new(Finding, 1);
     *finding = (Finding){
+        .references = 1,
+        .effects = g_ptr_array_new_with_free_func((GDestroyNotify)finding_unref),
         .code = g_intern_string(code),
         .severity = severity,
         .probe = g_intern_string(probe),
@@ -24,8 +26,17 @@ Finding *finding_new(const char *code, Severity severity, const char *probe)
     return finding;
 }
 
-void finding_free(Finding *finding)
+Finding *finding_ref(Finding *finding)
 {
+    finding->references++;
+    return finding;
+}
+
+void finding_unref(Finding *finding)
+{
+    if (--finding->references > 0)
+        return;
+    g_ptr_array_unref(finding->effects);
     g_ptr_array_unref(finding->hosts);
     g_array_unref(finding->ranks);
     g_ptr_array_unref(finding->details);
@@ -98,6 +109,20 @@ const char *finding_where(const Finding *finding)
     return *hosts ? say("%s (%s)", hosts, say_ranks(finding->ranks)) : say_ranks(finding->ranks);
 }
 
+const char *finding_say_retest(const Finding *finding)
+{
+    static const char *const sentences[] = {"", "Intermittent: it did not come again on retest.",
+                                            "Confirmed by retest.",
+                                            "Confirmed by retest against healthy nodes."};
+    const char *const retestable[] = {"hang",           "crash",         "corruption",
+                                      "rank-lost",      "launch-failed", "dead-link",
+                                      "size-blackhole", "link-errors",   NULL};
+    if (!finding->retest && g_strv_contains(retestable, finding->code) &&
+        !same(finding->probe, "strict"))
+        return "Not confirmed by a retest.";
+    return sentences[finding->retest];
+}
+
 static json_t *int_array(const GArray *values)
 {
     json_t *array = json_array();
@@ -119,6 +144,14 @@ json_t *finding_to_json(const Finding *finding)
     json_object_set(json, "evidence", finding->evidence);
     set_text(json, "advice", finding->advice);
     json_object_set_new(json, "steps", int_array(finding->steps));
+    static const char *const results[] = {"none", "intermittent", "confirmed", "isolated"};
+    set_text(json, "retest", results[finding->retest]);
+    set_flag(json, "confirmed", finding->retest >= RETEST_CONFIRMED);
+    set_flag(json, "muted", finding->muted);
+    if (finding->muted)
+        set_text(json, "muted_severity", severity_name(finding->muted));
+    FOR_EACH (const Finding, effect, finding->effects)
+        json_array_append_new(child_array(json, "explains"), finding_to_json(effect));
     return json;
 }
 

@@ -8,8 +8,16 @@ typedef enum { SEVERITY_INFO, SEVERITY_WARN, SEVERITY_UNKNOWN, SEVERITY_FAIL } S
 
 #define CODE_NOT_CHECKED "not-checked"
 
+typedef enum {
+    RETEST_NONE,
+    RETEST_INTERMITTENT,
+    RETEST_CONFIRMED,
+    RETEST_ISOLATED, /* confirmed, and it goes away without its suspects */
+} RetestResult;
+
 /* All strings are interned or static. */
 typedef struct {
+    int references;
     const char *code;
     Severity severity;
     const char *probe; /* NULL if it concerns the whole run */
@@ -20,11 +28,16 @@ typedef struct {
     GPtrArray *details; /* more sentences, for people */
     json_t *evidence;
     const char *advice;
-    GArray *steps; /* int: the ids of the steps in which it showed */
+    GArray *steps;      /* int: the ids of the steps in which it showed */
+    GPtrArray *effects; /* Finding: those that it explains */
+    RetestResult retest;
+    Severity muted; /* what it would weigh if the site had not muted it; else SEVERITY_INFO */
+    bool firm;      /* its suspects showed the fault themselves, so no link can be the cause */
 } Finding;
 
 Finding *finding_new(const char *code, Severity severity, const char *probe);
-void finding_free(Finding *finding);
+Finding *finding_ref(Finding *finding);
+void finding_unref(Finding *finding);
 
 /* `host` may be NULL, and `rank` negative. */
 void finding_suspect(Finding *finding, const char *host, int rank);
@@ -34,6 +47,9 @@ bool finding_has_step(const Finding *finding, int step);
 
 /* "n3 (rank 2)", or "" where nobody is singled out. */
 const char *finding_where(const Finding *finding);
+
+/* What its retests showed, as a sentence; "" where that does not apply. */
+const char *finding_say_retest(const Finding *finding);
 
 json_t *finding_to_json(const Finding *finding);
 

@@ -21,6 +21,8 @@ void render_json(GString *out, const Document *document, const RenderOptions *op
             json_array_append_new(child_array(summary, "not_checked"),
                                   text_value(finding->summary));
     }
+    json_object_set(summary, "nodes", document->nodes);
+    json_object_set(summary, "links", document->links);
     json_dump_callback(summary, append_bytes, out, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
     g_string_append_c(out, '\n');
 }

@@ -1,12 +1,13 @@
 /* The report for a terminal: the verdict, the findings, a table for each probe, the gaps. */
+#include "report/text.h"
+
 #include "common/words.h"
 #include "report/format.h"
 #include "report/grid.h"
 
 enum { WIDTH = 100, INDENT = 6, MAX_FINDINGS = 8, MAX_COLUMNS = 24 };
 
-/* Text from logs and launchers must not be able to drive the reader's terminal. */
-static char *printable(const char *text)
+char *text_printable(const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     GString *safe = g_string_new(NULL);
@@ -31,15 +32,14 @@ static void append_status(GString *out, const char *status, const char *shown, b
 static void append_heading(GString *out, const char *status, const char *text, bool colour)
 {
     g_autofree char *word = g_ascii_strup(status, -1);
-    g_autofree char *safe = printable(text);
+    g_autofree char *safe = text_printable(text);
     append_status(out, status, word, colour);
     g_string_append_printf(out, "  %s\n", g_strchomp(safe));
 }
 
-/* Wrapped between words. A command stays on one line, so that it can be copied. */
-static void append_paragraph(GString *out, const char *text)
+void text_paragraph(GString *out, const char *text)
 {
-    g_autofree char *safe = printable(text);
+    g_autofree char *safe = text_printable(text);
     const char *command = strstr(safe, ": mpidiag ");
     for (const char *rest = safe; *rest;) {
         size_t length = strlen(rest);
@@ -54,29 +54,32 @@ static void append_paragraph(GString *out, const char *text)
     }
 }
 
-static void append_problem(GString *out, const Finding *finding, bool colour)
+void text_finding(GString *out, const Finding *finding, bool colour)
 {
     g_string_append_c(out, '\n');
     append_heading(out, severity_name(finding->severity),
                    say("%s  %s", finding->code, finding_where(finding)), colour);
-    append_paragraph(out, finding->summary);
+    text_paragraph(out, finding->summary);
     FOR_EACH (const char, detail, finding->details)
-        append_paragraph(out, detail);
+        text_paragraph(out, detail);
+    text_paragraph(out, finding_say_retest(finding));
     if (*finding->advice)
-        append_paragraph(out, say("Try: %s", finding->advice));
+        text_paragraph(out, say("Try: %s", finding->advice));
 }
 
 /* A property: its sentences run on from the label, to keep a healthy report short. */
 static void append_info(GString *out, const Finding *finding, const RenderOptions *options)
 {
     g_autoptr(GString) text = g_string_new(finding->summary);
+    if (finding->muted)
+        g_string_prepend(text, say("Muted %s: ", finding->code));
     if (options->full)
         FOR_EACH (const char, detail, finding->details)
             g_string_append_printf(text, " %s", detail);
     if (*finding->advice)
         g_string_append_printf(text, " Try: %s", finding->advice);
     g_autoptr(GString) body = g_string_new(NULL);
-    append_paragraph(body, text->str);
+    text_paragraph(body, text->str);
     append_status(out, "info", "INFO", options->colour);
     g_string_append(out, body->str + MIN(body->len, strlen("INFO")));
 }
@@ -86,7 +89,7 @@ static void append_findings(GString *out, const Document *document, const Render
     int problems = 0;
     FOR_EACH (const Finding, finding, document->findings)
         if (finding->severity > SEVERITY_INFO && (problems++ < MAX_FINDINGS || options->full))
-            append_problem(out, finding, options->colour);
+            text_finding(out, finding, options->colour);
     if (problems > MAX_FINDINGS && !options->full)
         g_string_append_printf(out, "\n%d more; \"mpidiag report --full\" shows all.\n",
                                problems - MAX_FINDINGS);
@@ -106,7 +109,7 @@ static void append_table(GString *out, const GPtrArray *rows, int widths[MAX_COL
             widths[i] = MAX(widths[i], (int)g_utf8_strlen(row->pdata[i], -1));
     FOR_EACH (const GPtrArray, row, rows) {
         for (guint i = 0; i < row->len; i++) {
-            g_autofree char *cell = printable(row->pdata[i]);
+            g_autofree char *cell = text_printable(row->pdata[i]);
             int padding = widths[i] - (int)g_utf8_strlen(cell, -1);
             if (i == 0) {
                 append_status(out, cell, cell, colour);
@@ -123,7 +126,7 @@ void render_text(GString *out, const Document *document, const RenderOptions *op
 {
     append_heading(out, verdict_name(document->verdict), document_headline(document),
                    options->colour);
-    append_paragraph(out, document_byline(document));
+    text_paragraph(out, document_byline(document));
     append_findings(out, document, options);
     for (guint i = 0; i < document->tables->len; i++) {
         g_autoptr(GPtrArray) rows =
@@ -137,6 +140,6 @@ void render_text(GString *out, const Document *document, const RenderOptions *op
         if (!same(finding->code, CODE_NOT_CHECKED))
             continue;
         g_string_append(out, gaps++ ? "" : "\nNot checked:\n");
-        append_paragraph(out, finding->summary);
+        text_paragraph(out, finding->summary);
     }
 }

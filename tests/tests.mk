@@ -1,6 +1,6 @@
 # The targets for developers. The top Makefile includes this.
 
-TEST_FLAGS = $(filter-out -Wconversion,$(BASE_FLAGS)) -Wno-unused-parameter
+TEST_FLAGS = $(filter-out -Wconversion,$(BASE_FLAGS)) -Wno-unused-parameter -Wno-stringop-overflow
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 FAULT_LIBRARIES := $(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/faults/*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))

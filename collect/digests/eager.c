@@ -2,6 +2,7 @@
 #include "collect/phrases.h"
 #include "common/fields.h"
 #include "common/hostlist.h"
+#include "common/statistics.h"
 #include "common/words.h"
 
 #include <math.h>
@@ -115,7 +116,7 @@ static void name_setting(const StepLog *step, const Path *path, const json_t *li
 
 static double median_latency(const StepLog *step, const Path *path, double bytes)
 {
-    g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(double));
+    g_autoptr(GArray) values = values_new();
     FOR_EACH (const json_t, record, step->results) {
         const json_t *points =
             is_result(record, "latency", path) ? json_object_get(record, "points") : NULL;
@@ -126,7 +127,7 @@ static double median_latency(const StepLog *step, const Path *path, double bytes
                 g_array_append_val(values, microseconds);
         }
     }
-    return digest_median(values);
+    return values_median(values);
 }
 
 static void set_outstanding(const StepLog *step, const Path *path)
@@ -229,7 +230,7 @@ static GPtrArray *senders_with(const StepLog *step, const Path *path, double lim
 
 static void compare_nodes(Judge *judge, const StepLog *step, const Path *path)
 {
-    g_autoptr(GArray) limits = g_array_new(FALSE, FALSE, sizeof(double));
+    g_autoptr(GArray) limits = values_new();
     FOR_EACH (const json_t, record, step->results) {
         double limit = limit_of(record);
         if (is_limit(record, path, "send"))
@@ -237,7 +238,7 @@ static void compare_nodes(Judge *judge, const StepLog *step, const Path *path)
     }
     if (limits->len < 2)
         return;
-    digest_median(limits);
+    values_median(limits);
     double usual = g_array_index(limits, double, limits->len / 2);
     g_autoptr(GPtrArray) most = senders_with(step, path, usual, true);
     g_autoptr(GPtrArray) odd = senders_with(step, path, usual, false);

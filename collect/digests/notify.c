@@ -1,5 +1,6 @@
 #include "collect/digest.h"
 #include "common/fields.h"
+#include "common/statistics.h"
 #include "common/words.h"
 
 #include <math.h>
@@ -57,9 +58,9 @@ static void fold(StepLog *step, Rank *rank, const json_t *record)
 
 static void measure_polling(json_t *metrics, const Polling *polling)
 {
-    g_autoptr(GArray) delays = g_array_new(FALSE, FALSE, sizeof(double));
+    g_autoptr(GArray) delays = values_new();
     g_array_append_vals(delays, polling->last_rank_us, polling->rounds);
-    double median = digest_median(delays) / 1000;
+    double median = values_median(delays) / 1000;
     json_t *entry =
         json_pack("{sf si ss}", "poll_ms", polling->interval * 1000, "tests", polling->tests,
                   "call", polling->get_status ? "MPI_Request_get_status" : "MPI_Test");

@@ -43,6 +43,7 @@ void rule_crash(Judge *judge, const StepLog *step)
     FOR_EACH_RANK (rank, step)
         if (hardness(rank) == hardness(first))
             finding_suspect(finding, rank->host, rank->rank);
+    finding->firm = hardness(first) == 3;
     const Thread *thread = rank_main_thread(first);
     finding->summary = say("%s crashed: %s %s %s.", say_step(step), say_rank(first),
                            say_death(first->stop), say_position(first, thread));

@@ -56,6 +56,7 @@ void rule_hang(Judge *judge, const StepLog *step)
     Finding *finding = judge_add(judge, "hang", SEVERITY_FAIL, step);
     g_auto(Blame) blame = blame_hang(step);
     set_number(finding->evidence, "stall_s", step->stall);
+    finding->firm = blame.firm;
     if (blame.suspects->len)
         describe_suspects(finding, step, &blame);
     else
@@ -68,7 +69,9 @@ void rule_hang(Judge *judge, const StepLog *step)
             say("look at the load, the kernel log and any preloaded library on %s, then: %s",
                 say_hosts(finding->hosts), rerun);
     else if (step->nodes > 1)
-        finding->advice = say("check firewalls, routes and MTU between the nodes, then: %s", rerun);
+        finding->advice =
+            say("check firewalls, routes and MTU between the nodes: %s",
+                say_probe_command(judge->run, say("node,links,%s", step->probe), step->hosts));
     else
         finding->advice =
             say("give the stacks in %s to whoever maintains the MPI library. To repeat it: %s",

@@ -44,14 +44,6 @@ static Why explain(const Run *run, const StepLog *cut)
                  "if squeue still lists the job, run \"mpidiag report\" again later."};
 }
 
-static Finding *find_rank_lost(const Judge *judge)
-{
-    FOR_EACH (Finding, finding, judge->findings)
-        if (same(finding->code, "rank-lost"))
-            return finding;
-    return NULL;
-}
-
 static void describe_cut(Finding *finding, const StepLog *cut)
 {
     const Rank *witness = cut->ranks;
@@ -82,17 +74,18 @@ void rule_incomplete(Judge *judge)
         if (!(same(step->kind, STEP_SWEEP) || step->resumes) || step->outcome == OUTCOME_SKIPPED)
             continue;
         planned++;
-        unfinished += step->outcome == OUTCOME_NOT_RUN || step->outcome == OUTCOME_CUT_SHORT;
+        unfinished += step->outcome == OUTCOME_NOT_RUN || step->outcome == OUTCOME_CUT_SHORT ||
+                      (step->nodes < step->planned_nodes);
         cut = step->outcome == OUTCOME_CUT_SHORT && !cut ? step : cut;
     }
     if (planned && !unfinished)
         return;
-    Finding *cause = find_rank_lost(judge);
+    Finding *cause = judge_find(judge, "rank-lost");
     bool node_failed =
         *field_text(run->end, "lost_hosts") || field_is(run->job, "state", "NODE_FAIL");
     if (cause && node_failed && !cut) {
-        finding_detail(cause, "Because of this, %d more step%s could not run.", unfinished,
-                       plural(unfinished));
+        finding_detail(cause, "Because of this, %d more step%s could not run as planned.",
+                       unfinished, plural(unfinished));
         return;
     }
     Finding *finding = judge_add(judge, "incomplete", SEVERITY_UNKNOWN, NULL);

@@ -19,6 +19,17 @@ StepRule rule_rank_lost;
 StepRule rule_hang;
 StepRule rule_memory_growth;
 
+RunRule rule_dead_link;
+RunRule rule_link_errors;
+RunRule rule_slow_link;
+RunRule rule_slow_node;
+RunRule rule_node_setup;
+RunRule rule_duplicate_address;
+RunRule rule_clock_skew;
+RunRule rule_node_drift;
+RunRule rule_binding;
+RunRule rule_slow_transport;
+RunRule rule_known_messages;
 RunRule rule_incomplete;
 RunRule rule_log_damaged;
 RunRule rule_coverage;

@@ -1,0 +1,161 @@
+/* binding-overlap and binding-mismatch, and which binding was fastest. */
+#include "collect/binding.h"
+
+#include "collect/phrases.h"
+#include "collect/rules/rules.h"
+#include "common/rundir.h"
+#include "common/statistics.h"
+
+#define CLEAR_GAIN 1.2
+
+static const char *say_flag(const StepLog *step, BindingFault fault, int cpus_per_task)
+{
+    bool srun = g_str_has_prefix(field_text(step->spec, "launcher"), "srun");
+    const char *cores = srun ? "srun --cpu-bind=cores" : "mpirun --bind-to core";
+    if (fault == BINDING_SHARED)
+        return say("%s, and remove any wrapper, task prolog or variable that pins tasks.", cores);
+    if (fault == BINDING_SIBLINGS)
+        return srun ? "srun --hint=nomultithread." : "mpirun --map-by core --bind-to core.";
+    if (fault == BINDING_TOO_FEW)
+        return srun ? say("srun --cpus-per-task=%d, or SRUN_CPUS_PER_TASK: SLURM 22.05 and 23.02 "
+                          "do not pass sbatch's on.",
+                          cpus_per_task)
+                    : say("mpirun --map-by slot:PE=%d.", cpus_per_task);
+    if (fault == BINDING_IGNORED)
+        return srun
+                   ? say("TaskPlugin=task/affinity in slurm.conf; srun --cpu-bind=verbose,%s shows "
+                         "what is set.",
+                         step->bind)
+                   : "mpirun --report-bindings, and remove any wrapper that resets the mask.";
+    return srun ? "srun --distribution=block:block." : "mpirun --map-by numa.";
+}
+
+static void describe(Finding *finding, const StepLog *step, const Rank *rank, BindingFault fault)
+{
+    int asked = field_int_or(step->spec, "cpus_per_task", 0);
+    const char *const what[BINDING_FAULTS] = {
+        NULL,
+        "which it shares with other ranks while CPUs idle",
+        "on one core with another rank while cores idle",
+        say("fewer than the %d that were asked for", asked),
+        "so the binding was ignored",
+        "across NUMA domains, though it would fit into one",
+    };
+    finding->summary = say("In %s, %s had CPU%s %s, %s.", say_step(step), say_rank(rank),
+                           strpbrk(rank->cpus, "-,") ? "s" : "", rank->cpus, what[fault]);
+    finding->advice = say_flag(step, fault, asked);
+    set_text(finding->evidence, "cpus", rank->cpus);
+    set_text(finding->evidence, "bind", step->bind);
+}
+
+typedef struct {
+    Judge *judge;
+    Finding *findings[BINDING_FAULTS];
+    GHashTable *fine; /* placements that were judged already */
+} Survey;
+
+static void judge_node(Survey *survey, const StepLog *step, const Rank *first, int count)
+{
+    const Node *node = cluster_node(survey->judge->cluster, first->host);
+    g_autofree const char **masks = g_new0(const char *, (gsize)count + 1);
+    for (int i = 0; i < count; i++)
+        masks[i] = first[i].cpus ? first[i].cpus : "";
+    const char *layout = field_text(node ? node->system : NULL, "topology");
+    Placement placement = {g_hash_table_lookup(survey->judge->run->topologies, layout),
+                           field_int_or(step->spec, "cpus_per_node", 0),
+                           step->bind,
+                           field_int_or(step->spec, "cpus_per_task", 0),
+                           count,
+                           masks};
+    g_autofree char *list = g_strjoinv(" ", (char **)masks);
+    g_autofree char *key = g_strdup_printf("%d %s %s", step->id, layout, list);
+    g_autofree bool *guilty = g_new0(bool, (gsize)count);
+    BindingFault fault =
+        g_hash_table_contains(survey->fine, key) ? BINDING_FINE : binding_judge(&placement, guilty);
+    if (!fault) {
+        g_hash_table_add(survey->fine, g_steal_pointer(&key));
+        return;
+    }
+    Finding **finding = &survey->findings[fault];
+    if (!*finding)
+        *finding = judge_add(survey->judge,
+                             fault <= BINDING_SIBLINGS ? "binding-overlap" : "binding-mismatch",
+                             SEVERITY_WARN, step);
+    (*finding)->cause = say("%d", fault);
+    finding_add_step(*finding, step->id);
+    for (int i = 0; i < count; i++) {
+        if (guilty[i] && !*(*finding)->summary)
+            describe(*finding, step, &first[i], fault);
+        if (guilty[i])
+            finding_suspect(*finding, first->host,
+                            field_int((*finding)->evidence, "step") == step->id ? first[i].rank
+                                                                                : -1);
+    }
+}
+
+static double latency_at(const StepLog *step, double share)
+{
+    const json_t *series = json_object_get(step->metrics, "series");
+    g_autoptr(GArray) values = values_new();
+    for (size_t i = 0; i < json_array_size(series); i++)
+        if (field_number(json_array_get(series, i), "p50_us") > 0)
+            values_add(values, field_number(json_array_get(series, i), "p50_us"));
+    return values->len >= 4 ? values_quantile(values, share) : 0;
+}
+
+static bool is_soak(const StepLog *step)
+{
+    return same(step->probe, "bcast") && same(step->kind, STEP_SWEEP) &&
+           step->outcome == OUTCOME_COMPLETE && step->rank_count > 1 && latency_at(step, 0.5) > 0;
+}
+
+/* The runner-up among the steps of the same shape, if this one beat them all; else NULL. */
+static const StepLog *beaten_by(const Run *run, const StepLog *step)
+{
+    const StepLog *second = NULL;
+    FOR_EACH (const StepLog, other, run->steps) {
+        if (other == step || other->nodes != step->nodes || other->rank_count != step->rank_count ||
+            !is_soak(other))
+            continue;
+        if (latency_at(other, 0.25) <= latency_at(step, 0.75) ||
+            latency_at(other, 0.5) < CLEAR_GAIN * latency_at(step, 0.5))
+            return NULL;
+        second = !second || latency_at(other, 0.5) < latency_at(second, 0.5) ? other : second;
+    }
+    return second;
+}
+
+static void name_fastest(Judge *judge)
+{
+    const StepLog *widest = NULL;
+    FOR_EACH (const StepLog, step, judge->run->steps)
+        if (is_soak(step) && (!widest || step->rank_count > widest->rank_count) &&
+            beaten_by(judge->run, step))
+            widest = step;
+    if (!widest)
+        return;
+    const StepLog *second = beaten_by(judge->run, widest);
+    Finding *finding = judge_add(judge, "fastest-binding", SEVERITY_INFO, widest);
+    finding->summary =
+        say("On %d node%s x %d, --bind %s was fastest: %s us a broadcast, against %s with %s.",
+            widest->nodes, plural(widest->nodes), widest->ranks_per_node, widest->bind,
+            say_number(latency_at(widest, 0.5)), say_number(latency_at(second, 0.5)), second->bind);
+    set_text(finding->evidence, "bind", widest->bind);
+}
+
+void rule_binding(Judge *judge)
+{
+    g_autoptr(GHashTable) fine = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Survey survey = {.judge = judge, .fine = fine};
+    FOR_EACH (const StepLog, step, judge->run->steps) {
+        if (!same(step->kind, STEP_SWEEP) || !step->ranks || same(step->probe, "node") ||
+            field_flag(step->spec, "open") || step->outcome == OUTCOME_SINGLETONS)
+            continue;
+        for (int first = 0, end = 0; first < step->rank_count; first = end) {
+            while (end < step->rank_count && step->ranks[end].host == step->ranks[first].host)
+                end++;
+            judge_node(&survey, step, &step->ranks[first], end - first);
+        }
+    }
+    name_fastest(judge);
+}

@@ -1,0 +1,111 @@
+#include "collect/phrases.h"
+#include "collect/rules/rules.h"
+
+/* Healthy TCP sends a few segments again, when an acknowledgement is merely late. */
+enum { MIN_RETRANSMITS = 40 };
+
+static PairVerdict test_loss(const Pair *pair, const void *share)
+{
+    if (!pair->tcp)
+        return PAIR_UNKNOWN;
+    return pair->retransmits >= MIN_RETRANSMITS &&
+                   (double)pair->retransmits > *(const double *)share * (double)pair->segments
+               ? PAIR_BAD
+               : PAIR_GOOD;
+}
+
+static void report_loss(Judge *judge, const Culprit *culprit)
+{
+    gint64 segments = 0;
+    gint64 retransmits = 0;
+    bool again = false;
+    FOR_EACH (const Pair, pair, culprit->pairs) {
+        segments += pair->segments;
+        retransmits += pair->retransmits;
+        again |= pair->passed_retests && pair->lossy_runs > 2;
+    }
+    Finding *finding = judge_add_culprit(judge, "link-errors", SEVERITY_WARN, culprit);
+    finding->probe = "links";
+    finding->summary =
+        say("Packets are lost %s: TCP sent %s%% of its segments again.", say_culprit(culprit),
+            say_number(100.0 * (double)retransmits / (double)MAX(segments, 1)));
+    finding->advice = "read the error and drop counters of the switch ports, and reseat or replace "
+                      "the cable.";
+    set_int(finding->evidence, "segments", segments);
+    set_int(finding->evidence, "retransmits", retransmits);
+    if (again)
+        finding->retest = culprit->kind == CULPRIT_NODE ? RETEST_ISOLATED : RETEST_CONFIRMED;
+}
+
+static void list_risen(GPtrArray *risen, const Node *node, const char *group, gint64 least)
+{
+    const json_t *adapters = json_object_get(node->after, group);
+    for (size_t i = 0; i < json_array_size(adapters); i++) {
+        const json_t *after = json_array_get(adapters, i);
+        const json_t *before = node_adapter(node->before, group, field_text(after, "name"));
+        const char *name = NULL;
+        json_t *value = NULL;
+        json_object_foreach (json_object_get(before, "errors"), name, value) {
+            double rise =
+                field_number(json_object_get(after, "errors"), name) - json_number_value(value);
+            const char *text = say("%s of %s by %.0f", name, field_text(after, "name"), rise);
+            if (rise >= (double)least && !g_ptr_array_find(risen, text, NULL))
+                g_ptr_array_add(risen, (gpointer)text);
+        }
+    }
+}
+
+static void check_counters(Judge *judge, const Node *node)
+{
+    gint64 least = field_int(judge->run->settings, "thresholds.port_errors");
+    g_autoptr(GPtrArray) risen = g_ptr_array_new();
+    list_risen(risen, node, "ports", least);
+    list_risen(risen, node, "interfaces", least);
+    if (!risen->len)
+        return;
+    Finding *finding = judge_add(judge, "link-errors", SEVERITY_WARN, NULL);
+    finding->probe = "node";
+    finding_suspect(finding, node->host, -1);
+    finding->summary =
+        say("Error counters of %s rose during the run: %s.", node->host, say_list(risen, 0));
+    finding->advice = "reseat or replace the cable, and read the counters of the switch port.";
+    json_object_set_new(finding->evidence, "counters", text_array(risen));
+}
+
+static double risen_by(const Node *node, const char *key)
+{
+    return node->before && node->after
+               ? field_number(node->after, key) - field_number(node->before, key)
+               : 0;
+}
+
+/* Without the links probe, only each node's total is known, and every sender to a lossy node has
+ * a high one. So nobody is singled out. */
+static void check_totals(Judge *judge, double share)
+{
+    g_autoptr(GPtrArray) hosts = g_ptr_array_new();
+    FOR_EACH (const Node, node, judge->cluster->nodes)
+        if (risen_by(node, "tcp_retransmits") >
+            MAX(5 * MIN_RETRANSMITS, share * risen_by(node, "tcp_segments")))
+            hostlist_add(hosts, node->host);
+    if (!hosts->len)
+        return;
+    Finding *finding = judge_add(judge, "link-errors", SEVERITY_WARN, NULL);
+    finding->probe = "node";
+    finding->summary = say("%s sent more than %g%% of their TCP segments again during the run.",
+                           say_hosts(hosts), 100 * share);
+    finding->advice =
+        say("find the link: %s", say_probe_command(judge->run, "links", judge->run->hosts));
+}
+
+void rule_link_errors(Judge *judge)
+{
+    double share = field_number(judge->run->settings, "thresholds.retransmit_share");
+    g_autoptr(GPtrArray) culprits = culprits_find(judge->cluster, test_loss, &share);
+    for (guint i = 0; i < MIN(culprits->len, MAX_CULPRITS); i++)
+        report_loss(judge, culprits->pdata[i]);
+    FOR_EACH (const Node, node, judge->cluster->nodes)
+        check_counters(judge, node);
+    if (!run_planned(judge->run, "links") && judge->cluster->nodes->len > 1)
+        check_totals(judge, share);
+}

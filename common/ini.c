@@ -1,0 +1,33 @@
+#include "common/ini.h"
+
+#include "common/rundir.h"
+
+#include <glib/gstdio.h>
+
+enum { MAX_FILE_BYTES = 1 << 20 };
+
+static bool fill(GKeyFile *file, const char *path, GError **error)
+{
+    GStatBuf status;
+    if (g_stat(path, &status) == 0 && (status.st_size > MAX_FILE_BYTES || S_ISCHR(status.st_mode)))
+        return FAIL(error, "this is no configuration file: the limit is 1 MiB of text");
+    g_autofree char *bytes = NULL;
+    gsize length = 0;
+    if (!g_file_get_contents(path, &bytes, &length, error))
+        return false;
+    if (strlen(bytes) != length)
+        return FAIL(error, "it holds NUL bytes, as UTF-16 does; save it as UTF-8");
+    g_autofree char *text = g_utf8_make_valid(skip_bom(bytes), -1);
+    g_strdelimit(text, "\r", '\n');
+    g_autoptr(GError) syntax = NULL;
+    if (!g_key_file_load_from_data(file, text, (gsize)-1, G_KEY_FILE_NONE, &syntax))
+        return FAIL(error, "%s. Write \"key = value\" under a [section], and start notes with #",
+                    syntax->message);
+    return true;
+}
+
+GKeyFile *ini_load(const char *path, GError **error)
+{
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    return fill(file, path, error) ? g_steal_pointer(&file) : NULL;
+}

@@ -1,0 +1,18 @@
+#include "common/schedule.h"
+
+int schedule_all_rounds(int nodes)
+{
+    return nodes < 2 ? 0 : nodes - 1 + nodes % 2;
+}
+
+/* The circle method: in turn t, nodes whose numbers add up to 2t meet. With an even count, the
+ * last node stands outside the circle and takes whoever would meet itself. */
+int schedule_partner(int nodes, int rounds, int shift, int round, int node)
+{
+    long circle = schedule_all_rounds(nodes);
+    long turn = (round * circle / rounds + shift) % circle;
+    if (node == circle)
+        return (int)turn;
+    int partner = (int)((2 * turn - node + circle) % circle);
+    return partner != node ? partner : nodes % 2 ? -1 : nodes - 1;
+}

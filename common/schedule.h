@@ -1,0 +1,8 @@
+/* Which nodes meet when: rounds of disjoint pairs that, all together, hold every pair once. */
+#pragma once
+
+int schedule_all_rounds(int nodes);
+
+/* The partner of `node` in one of `rounds` rounds, which are spread over the full schedule where
+ * they are fewer; -1 if it sits that round out. `shift` picks another sample. */
+int schedule_partner(int nodes, int rounds, int shift, int round, int node);

@@ -1,0 +1,59 @@
+/* Describes a node without MPI, so that it answers where MPI_Init cannot. With "part=counters" or
+ * "part=speed" it does only that, for the end of a run and for retests. */
+#include "probes/harness/job.h"
+#include "probes/harness/log.h"
+#include "probes/harness/process.h"
+#include "probes/harness/progress.h"
+#include "probes/node/node.h"
+
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+static void log_facts(const char *own_path)
+{
+    char directory[PATH_MAX];
+    char program[PATH_MAX + 32];
+    snprintf(directory, sizeof directory, "%s", own_path);
+    snprintf(program, sizeof program, "%s/mpidiag-hello", dirname(directory));
+    Record record;
+    log_begin(&record, "system");
+    record_system(&record);
+    record_topology(&record);
+    record_mpi_library(&record, program);
+    log_write(&record);
+}
+
+static void log_adapters(void)
+{
+    Record record;
+    log_begin(&record, "adapters");
+    record_adapters(&record);
+    log_write(&record);
+}
+
+int main(int argc, char **argv)
+{
+    (void)argc;
+    process_start(argv, "node", NULL, NULL);
+    const char *part = job_text("part", "all");
+    bool all = strcmp(part, "all") == 0;
+    if (all) {
+        sockets_listen();
+        progress_phase("describing the node", false);
+        log_facts(argv[0]);
+    }
+    if (all || strcmp(part, "counters") == 0)
+        log_adapters();
+    if (all || strcmp(part, "speed") == 0) {
+        progress_phase("speed", false);
+        log_speed();
+    }
+    if (all) {
+        progress_phase("sockets", false);
+        sockets_test();
+    }
+    process_finish();
+    return 0;
+}

@@ -1,0 +1,19 @@
+/* The parts of the node probe. Each adds its fields to a record, or writes records of its own. */
+#pragma once
+
+#include "probes/harness/record.h"
+
+void record_system(Record *record);
+void record_topology(Record *record);
+void record_mpi_library(Record *record, const char *program);
+
+/* Interfaces and RDMA ports, with their counters. */
+void record_adapters(Record *record);
+
+/* Starts to answer the job's other nodes. */
+void sockets_listen(void);
+
+/* Tries this node's peers, and returns once the nodes that try this one are done too. */
+void sockets_test(void);
+
+void log_speed(void);
