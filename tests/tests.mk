@@ -5,7 +5,7 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 FAULT_LIBRARIES := $(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/faults/*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
 
-.PHONY: test test-mpis test-tools unit lint format lab-demo
+.PHONY: test fault-matrix test-mpis test-tools unit lint format lab-demo
 
 test-tools: all $(FAULT_LIBRARIES) $(TEST_PROGRAMS)
 
@@ -16,6 +16,10 @@ test: test-tools $(UNIT_TESTS)
 # OPENMPI5, MPICH5, MVAPICH and INTELMPI may give the prefixes of more libraries.
 test-mpis:
 	@tests/mpis/run.sh $(BUILD)
+
+# SEEDS may give several seeds, and FAULTS some of the names in tests/matrix/faults.sh.
+fault-matrix: test-tools
+	@tests/matrix/run.sh $(BUILD)
 
 unit: $(UNIT_TESTS)
 	@for test in $^; do $$test || exit; done

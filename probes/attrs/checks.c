@@ -77,7 +77,7 @@ static int count_delete(MPI_Comm comm, int id, void *value, void *extra)
         delete_order[strlen(delete_order)] = key->letter;
     for (int i = 0; i < KEYS - 1; i++)
         if (key->victims[i] && !key->victims[i]->deletes)
-            try_delete(comm, key->victims[i]->id); /* may be refused while comm is being freed */
+            probe_check(try_delete(comm, key->victims[i]->id));
     return key->delete_result;
 }
 
@@ -250,6 +250,7 @@ static void check_freed_key(void)
     expect("delete callbacks under a freed key", key.deletes, 1);
 }
 
+/* Not tried from within MPI_Comm_free: the standard is silent on that, and most libraries fail. */
 static void check_nested_delete(void)
 {
     Key keys[KEYS] = {[1].victims = {&keys[0], &keys[2]}};
@@ -258,20 +259,6 @@ static void check_nested_delete(void)
     for (int i = 0; i < KEYS; i++)
         expect("the value after a callback deleted it", get(comm, keys[i].id), 0);
     finish(comm, keys, KEYS, 1);
-}
-
-/* The standard does not say that the free must succeed, so the keys may outlive this. */
-static void check_nested_delete_in_free(void)
-{
-    Key *keys = process_alloc(KEYS * sizeof *keys);
-    keys[1] = (Key){.victims = {&keys[0], &keys[2]}};
-    MPI_Comm comm = begin(keys, KEYS);
-    progress_call("MPI_Comm_free", NO_PEER, 0);
-    bool freed = MPI_Comm_free(&comm) == MPI_SUCCESS;
-    log_property("nested_delete_in_free", freed ? "works" : "fails the free");
-    for (int i = 0; i < KEYS; i++)
-        if (freed || keys[i].deletes)
-            expect("delete callbacks", keys[i].deletes, 1);
 }
 
 static void check_predefined(void)
@@ -380,7 +367,6 @@ const Check checks[] = {
     {"a pending request", explore_pending_request, false},
     {"failing callbacks", explore_failing_callbacks, false},
     {"nested delete", check_nested_delete, true},
-    {"nested delete in a free", check_nested_delete_in_free, true},
     {NULL, NULL, false},
 };
 

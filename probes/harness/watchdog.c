@@ -50,6 +50,9 @@ static void on_signal(int number, siginfo_t *info, void *context)
         raise(number);
         return;
     }
+    /* MPICH's launcher sends this when any rank exits, even one that has finished. */
+    if (number == SIGUSR1 && progress.phase && strcmp(progress.phase, PHASE_FINALIZE) == 0)
+        return;
     if (claim_ending(polite ? STOP_SIGNAL : STOP_CRASH)) {
         ending.signal = number;
         ending.sender = info->si_code <= 0 ? info->si_pid : 0;
@@ -187,7 +190,7 @@ void watchdog_claim_signals(void)
 {
     static const int caught[] = {SIGSEGV, SIGBUS,  SIGFPE,  SIGILL, SIGABRT, SIGSYS,
                                  SIGTRAP, SIGXCPU, SIGTERM, SIGINT, SIGHUP,  SIGUSR1};
-    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
     for (size_t i = 0; i < sizeof caught / sizeof *caught; i++)
         sigaction(caught[i], &action, NULL);
     signal(SIGPIPE, SIG_IGN);

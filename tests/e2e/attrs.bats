@@ -5,7 +5,7 @@ load helpers
 @test "attrs passes under both generations of names, and describes the library" {
     run -0 mpidiag run --probes attrs --out "$OUT"
     is_healthy
-    summary_has '.steps[0].metrics | .checks_passed == 29 and .checks_failed == 0 and .cycles > 8000
+    summary_has '.steps[0].metrics | .checks_passed == 27 and .checks_failed == 0 and .cycles > 8000
         and .properties.mpi1_names == "present" and .properties.delete_order == "reversed"'
 }
 
@@ -18,5 +18,5 @@ load helpers
 @test "a check that aborts is named, and the others still run" {
     run -2 with_fault FAULT=segv FAULT_CALL=Comm_split FAULT_RANK=1 mpidiag run --probes attrs --out "$OUT"
     only_problem attr-callback '.evidence.check == "split"'
-    summary_has '(.steps | length == 1) and (.steps[0].metrics | .checks_failed == 2 and .checks_passed == 27)'
+    summary_has '(.steps | length == 1) and (.steps[0].metrics | .checks_failed == 2 and .checks_passed == 25)'
 }

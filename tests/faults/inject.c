@@ -2,7 +2,8 @@
  *
  *   FAULT       hang, spin, segv, abort, kill, stop, exit, error, slow, leak, flip, flip-sent:
  *               what happens in FAULT_CALL. Or lie and refuse, about the thread level;
- *               other-winner, in the FAULT_AT-th Ibcast; drop-delete, of attribute callbacks.
+ *               other-winner, in the FAULT_AT-th Ibcast; drop-delete, of attribute callbacks;
+ *               no-cma, which refuses process_vm_readv.
  *   FAULT_CALL  Bcast (the default), Init, Finalize, Send, Recv, Bsend, Ibcast or Comm_split
  *   FAULT_AT    at which call of it, from 1; slow and leak go on from there
  *   FAULT_RANK, FAULT_HOST, FAULT_PROBE   where; everywhere if unset */
@@ -11,6 +12,8 @@
 #include <mpi.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
 
 enum { FLIPPED_BIT = 0x10 };
 
@@ -155,4 +158,13 @@ int MPI_Comm_split(MPI_Comm comm, int colour, int key, MPI_Comm *part)
 {
     strike("Comm_split");
     return PMPI_Comm_split(comm, colour, key, part);
+}
+
+ssize_t process_vm_readv(pid_t pid, const struct iovec *local, unsigned long local_count,
+                         const struct iovec *remote, unsigned long remote_count, unsigned long flags)
+{
+    if (!fault_is("no-cma") || !fault_applies())
+        return syscall(SYS_process_vm_readv, pid, local, local_count, remote, remote_count, flags);
+    errno = EPERM;
+    return -1;
 }

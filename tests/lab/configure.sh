@@ -38,11 +38,15 @@ KillWait=5
 SlurmdTimeout=20
 SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
 TopologyPlugin=topology/tree
+TaskProlog=$dir/task-prolog
 MailProg=/bin/true
 ${LAB_CONF:-}
 NodeName=${PREFIX}[1-$1] Sockets=1 CoresPerSocket=2 ThreadsPerCore=1 RealMemory=2000
 PartitionName=debug Nodes=ALL Default=YES MaxTime=INFINITE State=UP
 END
+    # A node's /tmp/prolog runs before each of its tasks, and may print "export NAME=VALUE".
+    printf '#!/bin/sh\n[ ! -e /tmp/prolog ] || . /tmp/prolog\n' >"$dir/task-prolog"
+    chmod 755 "$dir/task-prolog"
     # slurmd loads a cgroup plugin even if nothing uses it; naming v1 skips the detection.
     echo CgroupPlugin=cgroup/v1 >"$dir/cgroup.conf"
     if [ "$1" -gt 1 ]; then

@@ -1,0 +1,180 @@
+# shellcheck shell=bash disable=SC2034,SC2016
+# One function for each fault. It stages the fault in a running lab, on the node $V and where it
+# takes two also on $W, and says what the first finding must be. It may add to the run's SETTINGS
+# (environment), OPTIONS and CONFIG, and may set DURING to a command for the middle of the run.
+
+expect() {
+    CODE=$1
+    HOSTS=$(printf '%s\n' "${@:2}" | sort -V | xargs)
+}
+
+address_of() { echo "10.77.0.${1//[!0-9]/}"; }
+
+# filter NODE RULE: an nftables rule on what the node receives.
+filter() {
+    lab on "$1" nft "add table ip lab; add chain ip lab input { type filter hook input priority 0; }; add rule ip lab input $2"
+}
+
+# before_tasks NODE LINE: a line of shell that runs before each task there.
+before_tasks() { lab on "$1" sh -c 'echo "$0" >>/tmp/prolog' "$2"; }
+
+# throttle NODE RATE: both ways.
+throttle() {
+    lab on "$1" tc qdisc replace dev eth0 root tbf rate "$2" burst 32k latency 50ms
+    lab root tc qdisc replace dev "v-$1" root tbf rate "$2" burst 32k latency 50ms
+}
+
+# give_rdma_port NODE: a sysfs tree in the layout of an InfiniBand adapter, writable under /tmp/class.
+give_rdma_port() {
+    lab on "$1" sh -ec 'mkdir /tmp/class; cp -a /sys/class/net /tmp/class; cd /tmp/class
+        while read -r file text; do mkdir -p "$(dirname "$file")"; echo "$text" >"$file"; done
+        mount --bind /tmp/class /sys/class' <"$ROOT/tests/matrix/rdma-port.txt"
+}
+
+inject() { SETTINGS+=(LD_PRELOAD="$LAB_DIR/opt/inject.so" FAULT_HOST="$V" "$@"); }
+inject_bcast() { inject FAULT_PROBE=bcast FAULT_AT=700 "$@"; }
+
+fault_dead_link() {
+    filter "$V" "ip saddr $(address_of "$W") drop"
+    expect dead-link "$V" "$W"
+}
+
+fault_thousandth_broadcast() {
+    filter n3 'ip saddr 10.77.0.2 drop'
+    SETTINGS+=(OMPI_MCA_coll_sync_priority=100 OMPI_MCA_coll_sync_barrier_before=1000
+        OMPI_MCA_coll_tuned_use_dynamic_rules=1 OMPI_MCA_coll_tuned_bcast_algorithm=6
+        OMPI_MCA_coll_tuned_barrier_algorithm=4)
+    OPTIONS+=(--nodes 3 --ranks-per-node 1 --launcher mpirun)
+    expect dead-link n2 n3
+}
+
+fault_small_mtu_on_switch() {
+    local node
+    for node in $NODES; do lab on "$node" ip link set eth0 gso_max_segs 1; done
+    lab root ip link set "v-$V" mtu 1000
+    expect size-blackhole "$V"
+}
+
+fault_large_packets_dropped() {
+    filter "$V" "ip saddr $(address_of "$W") meta length gt 1400 drop"
+    expect size-blackhole "$V" "$W"
+}
+
+fault_slow_adapter() {
+    throttle "$V" 1gbit
+    expect slow-node "$V"
+}
+
+fault_slow_route() {
+    lab on "$V" sh -ec 'tc qdisc add dev eth0 root handle 1: htb
+        tc class add dev eth0 parent 1: classid 1:1 htb rate 1gbit burst 128k quantum 60000
+        tc filter add dev eth0 parent 1: protocol ip u32 match ip dst "$0" flowid 1:1' "$(address_of "$W")"
+    expect slow-link "$V" "$W"
+}
+
+fault_packet_loss() {
+    filter "$V" 'ip saddr != 10.77.0.254 numgen random mod 100 < 5 drop'
+    expect link-errors "$V"
+}
+
+fault_port_errors() {
+    give_rdma_port "$V"
+    CONFIG+=$'[thresholds]\nmemlock = 0\n'
+    DURING="lab on $V sh -c 'echo 212 >/tmp/class/infiniband/mlx5_0/ports/1/counters/symbol_error'"
+    expect link-errors "$V"
+}
+
+fault_docker_bridge() {
+    local node
+    for node in "$V" "$W"; do
+        lab on "$node" sh -ec 'ip link add docker0 type bridge
+            ip addr add 172.17.0.1/16 dev docker0; ip link set docker0 up'
+    done
+    expect duplicate-address "$V" "$W"
+}
+
+fault_small_shm() {
+    lab on "$V" mount -o remount,size=1m /dev/shm
+    expect shm-low "$V"
+}
+
+fault_no_cma() {
+    inject FAULT=no-cma
+    expect cma-denied "$V"
+}
+
+fault_wrong_clock() {
+    before_tasks "$V" "echo export LD_PRELOAD=$(echo /usr/lib/*/faketime/libfaketimeMT.so.1)"
+    before_tasks "$V" 'echo export FAKETIME=+10m; echo export FAKETIME_DONT_FAKE_MONOTONIC=1'
+    expect clock-skew "$V"
+}
+
+fault_low_memlock() {
+    give_rdma_port "$V"
+    before_tasks "$V" 'prlimit --pid $SLURM_TASK_PID --memlock=65536:'
+    expect memlock-low "$V"
+}
+
+fault_other_mpi_build() {
+    lab on "$V" sh -c 'mount --bind /usr/lib/*/libmpich.so.12 /usr/lib/*/libmpi.so.40'
+    expect node-drift "$V"
+}
+
+fault_other_limit() {
+    before_tasks "$V" 'prlimit --pid $SLURM_TASK_PID --nofile=333:'
+    expect node-drift "$V"
+}
+
+fault_tcp_within_node() {
+    before_tasks "$V" 'echo export OMPI_MCA_btl=tcp,self'
+    expect slow-transport "$V"
+}
+
+fault_one_core() {
+    before_tasks "$V" 'taskset -pc 0 $SLURM_TASK_PID >/dev/null'
+    expect binding-overlap "$V"
+}
+
+fault_binding_ignored() {
+    before_tasks "$V" 'taskset -pc 0,1 $SLURM_TASK_PID >/dev/null'
+    expect binding-mismatch "$V"
+}
+
+fault_cpus_not_passed_on() {
+    printf '#!/bin/bash\nexec /usr/bin/srun "${@/--cpus-per-task=*/--exact}"\n' >"$LAB_DIR/opt/bin/srun"
+    chmod 755 "$LAB_DIR/opt/bin/srun"
+    OPTIONS+=(--cpus-per-task 2)
+    # shellcheck disable=SC2086
+    expect binding-mismatch $NODES
+}
+
+fault_other_launcher() {
+    CONFIG+=$'[launch]\nlauncher = mpirun\nmpirun = mpirun.mpich\n'
+    expect singleton-ranks
+}
+
+fault_no_pmi() {
+    SETTINGS+=(SLURM_MPI_TYPE=none)
+    expect launch-failed
+}
+
+fault_sleeping_rank() { inject_bcast FAULT=hang && expect hang "$V"; }
+fault_spinning_rank() { inject_bcast FAULT=spin && expect hang "$V"; }
+fault_stopped_rank() { inject_bcast FAULT=stop && expect hang "$V"; }
+fault_stall_in_init() { inject FAULT_PROBE=bcast FAULT=hang FAULT_CALL=Init && expect hang "$V"; }
+fault_stall_in_finalize() { inject FAULT_PROBE=bcast FAULT=hang FAULT_CALL=Finalize && expect hang "$V"; }
+fault_segfault() { inject_bcast FAULT=segv && expect crash "$V"; }
+fault_killed_rank() { inject_bcast FAULT=kill && expect rank-lost "$V"; }
+fault_flipped_bit() { inject_bcast FAULT=flip && expect corruption "$V"; }
+fault_no_thread_multiple() { inject FAULT=refuse && expect thread-level "$V"; }
+fault_dropped_callback() { inject FAULT=drop-delete && expect attr-callback "$V"; }
+
+fault_dead_node() {
+    DURING="lab kill $V"
+    expect rank-lost "$V"
+}
+
+fault_cancelled() {
+    DURING='lab run scancel --me'
+    expect incomplete
+}

@@ -1,0 +1,46 @@
+#!/bin/bash
+# run.sh BUILD: stages every fault in a new four-node lab, and compares the first finding.
+# Fails below 95%. The runs that missed are kept in BUILD/fault-matrix.
+set -uo pipefail
+ROOT=$(readlink -f "$(dirname "$0")/../..")
+build=$(readlink -f "$1")
+export LAB_DIR=/tmp/mpidiag-matrix-$$
+OUT=$LAB_DIR/home/run
+lab() { "$ROOT/tests/lab/lab.sh" "$@"; }
+trap 'lab down; rm -rf "$LAB_DIR"' EXIT
+
+# shellcheck source=tests/matrix/stage.sh
+. "$ROOT/tests/matrix/stage.sh"
+
+runs=0
+hits=0
+mkdir -p "$build/fault-matrix"
+for seed in ${SEEDS:-$RANDOM}; do
+    echo "seed $seed"
+    for fault in ${FAULTS:-$(compgen -A function fault_ | cut -c7-)}; do
+        draw=$(cksum <<<"$seed $fault" | cut -d' ' -f1)
+        V=n$((draw % 4 + 1))
+        W=n$(((draw % 4 + 1 + draw / 4 % 3) % 4 + 1))
+        began=$SECONDS
+        lab up 4
+        mkdir "$LAB_DIR/opt"
+        cp -r "$build"/{bin,libexec,share,tests/faults/inject.so} "$LAB_DIR/opt"
+        prepare_faults 4
+        "fault_$fault"
+        run_suite
+        result=MISS
+        if [ "$(first_finding)" = "$(expected_finding)" ]; then
+            result=ok
+            hits=$((hits + 1))
+        else
+            cp -rT "$OUT" "$build/fault-matrix/$seed-$fault"
+        fi
+        runs=$((runs + 1))
+        printf '%-4s %-22s %-30s %-30s %s, %d s\n' $result "$fault" "$(expected_finding)" "$(first_finding)" \
+            "$(jq -r '"\([.findings[] | select(.severity != "info")] | length) found, retest \(.findings[0].retest)"' "$OUT/summary.json")" \
+            $((SECONDS - began))
+        lab down
+    done
+done
+echo "$hits of $runs first findings were right"
+[ $((100 * hits)) -ge $((95 * runs)) ]

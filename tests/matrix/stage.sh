@@ -1,0 +1,32 @@
+# shellcheck shell=bash
+# Runs the default suite against staged faults. Needs ROOT, LAB_DIR, OUT and the function lab.
+
+# shellcheck source=tests/matrix/faults.sh
+. "$ROOT/tests/matrix/faults.sh"
+
+# prepare_faults COUNT: before staging, in a lab of that many nodes.
+prepare_faults() {
+    NODES=$(seq -f 'n%g' "$1" | xargs)
+    SETTINGS=(LANG=C)
+    OPTIONS=(--stall 2 --duration 0.3)
+    CONFIG=$'[limits]\nretest_time = 20\n'
+    DURING=
+}
+
+run_suite() {
+    local waiter
+    printf %s "$CONFIG" >"$LAB_DIR/home/config"
+    lab run env "${SETTINGS[@]}" mpidiag submit --wait --config config --out "$OUT" "${OPTIONS[@]}" \
+        -- --nodes="$(wc -w <<<"$NODES")" >"$LAB_DIR/printed" 2>&1 &
+    waiter=$!
+    if [ -n "$DURING" ]; then
+        until grep -qs '"rec":"init"' "$OUT"/steps/*-bcast/rank-0.jsonl || [ ! -e /proc/$waiter ]; do
+            sleep 0.02
+        done
+        eval "$DURING"
+    fi
+    wait $waiter || true
+}
+
+first_finding() { jq -r '.findings[0] | [.code] + .hosts | join(" ")' "$OUT/summary.json"; }
+expected_finding() { echo "$CODE${HOSTS:+ $HOSTS}"; }
