@@ -19,7 +19,7 @@ PROBE_LIBS := -pthread -ldl -lm
 
 CORE_SOURCES := $(wildcard common/*.c launch/*.c collect/*.c collect/*/*.c report/*.c report/*/*.c)
 CLI_SOURCES := $(wildcard cli/*.c)
-HARNESS_SOURCES := $(wildcard probes/harness/*.c) common/histogram.c common/schedule.c
+HARNESS_SOURCES := $(wildcard probes/harness/*.c) common/allowlist.c common/histogram.c common/schedule.c
 PROBE_SOURCES := $(wildcard probes/*.c)
 STRICT_SOURCES := $(filter-out %/shim.c,$(wildcard probes/strict/*.c))
 

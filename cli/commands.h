@@ -11,5 +11,7 @@ typedef int Command(char **argv, GError **error);
 Command command_run;
 Command command_submit;
 Command command_report;
+Command command_bundle;
+Command command_diff;
 Command command_strict;
 Command command_explain;

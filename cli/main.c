@@ -12,6 +12,8 @@ static const struct {
     {"run", command_run, "run a sweep here and now: in this SLURM job, or on this machine"},
     {"submit", command_submit, "submit a sweep as a batch job"},
     {"report", command_report, "give the verdict on a run directory"},
+    {"bundle", command_bundle, "pack a run for a support ticket"},
+    {"diff", command_diff, "say what changed between two runs"},
     {"strict", command_strict, "run your own program with every send made synchronous"},
     {"explain", command_explain,
      "say what a finding's code, or a message in any job's output, means"},

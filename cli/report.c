@@ -8,7 +8,7 @@ int command_report(char **argv, GError **error)
     const char *output = NULL;
     const char *full = NULL;
     const Option options[] = {
-        {"format", "NAME", "text or json", &format},
+        {"format", "NAME", "text, json, markdown, html, junit or prometheus", &format},
         {"output", "FILE", "Write to this file, atomically", &output},
         {"full", NULL, "In text, show every step, finding and detail", &full},
         {0},

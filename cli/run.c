@@ -29,7 +29,7 @@ int command_run(char **argv, GError **error)
     const char *format = "text";
     const Option options[] = {
         {"out", "DIR", "Where the run goes (default: a new directory here)", &out},
-        {"format", "NAME", "What to print: text or json", &format},
+        {"format", "NAME", "What to print: text, json or another format of report", &format},
         {"dry-run", NULL, "Print the steps' commands, and run nothing", &dry_run},
         {0},
     };

@@ -25,7 +25,7 @@ int command_submit(char **argv, GError **error)
         {"out", "DIR", "Where the run goes; every node must see it (default: a new directory here)",
          &out},
         {"wait", NULL, "Wait for the job, print its report, and exit with its verdict", &wait},
-        {"format", "NAME", "What --wait prints: text or json", &format},
+        {"format", "NAME", "What --wait prints: text, json or another format of report", &format},
         {"dry-run", NULL, "Print the script and the node-hours, and submit nothing", &dry_run},
         {0},
     };

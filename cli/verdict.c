@@ -1,14 +1,19 @@
 #include "cli/verdict.h"
 
 #include "cli/commands.h"
+#include "collect/digested.h"
 #include "collect/judge.h"
 #include "collect/load.h"
+#include "common/rundir.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
 Document *verdict_build(const char *dir, GError **error)
 {
+    dir = rundir_locate(dir);
+    if (rundir_has(dir, RUNDIR_DIGEST))
+        return digested_read(dir, error);
     g_autoptr(Run) run = run_load(dir, error);
     return run ? judge_run(run) : NULL;
 }

@@ -101,7 +101,7 @@ static bool is_split(const Layout *layout, const Bitmap *mask)
            count_touched(layout, HWLOC_OBJ_NUMANODE, mask) > 1;
 }
 
-static Bitmap *parse_mask(const char *list)
+hwloc_bitmap_t binding_parse_mask(const char *list)
 {
     Bitmap *mask = hwloc_bitmap_alloc();
     if (!list || !g_regex_match_simple("^\\d{1,5}([-,]\\d{1,5})*+$", list, G_REGEX_RAW, 0) ||
@@ -117,7 +117,7 @@ BindingFault binding_judge(const Placement *placement, bool *guilty)
     g_autoptr(GPtrArray) masks = g_ptr_array_new_with_free_func((GDestroyNotify)hwloc_bitmap_free);
     g_autoptr(Bitmap) used = hwloc_bitmap_alloc();
     for (int i = 0; i < placement->count; i++) {
-        g_ptr_array_add(masks, parse_mask(placement->masks[i]));
+        g_ptr_array_add(masks, binding_parse_mask(placement->masks[i]));
         if (hwloc_bitmap_iszero(masks->pdata[i]))
             return BINDING_FINE;
         hwloc_bitmap_or(used, used, masks->pdata[i]);

@@ -29,3 +29,6 @@ BindingFault binding_judge(const Placement *placement, bool *guilty);
 
 /* NULL if the text is no topology. Release with hwloc_topology_destroy. */
 hwloc_topology_t binding_load_topology(const char *xml);
+
+/* Empty if the text is no such list. Release with hwloc_bitmap_free. */
+hwloc_bitmap_t binding_parse_mask(const char *list);

@@ -33,3 +33,6 @@ const Digest *digest_find(const char *probe);
 
 /* Adds a histogram as record_histogram wrote it. */
 void digest_merge_histogram(Histogram *histogram, const json_t *logged);
+
+/* Gives the document a table for each probe among its steps. */
+void digest_list_tables(Document *document);

@@ -79,7 +79,7 @@ static void add_link_figures(json_t *figures, const Node *node, const GPtrArray 
     set_figure(figures, "link_latency_us", values_median(latencies));
 }
 
-json_t *facts_of_nodes(const Cluster *cluster)
+void facts_list_nodes(json_t *nodes, const Cluster *cluster)
 {
     g_autoptr(GPtrArray) pairs = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     while (pairs->len < cluster->nodes->len)
@@ -88,7 +88,6 @@ json_t *facts_of_nodes(const Cluster *cluster)
         g_ptr_array_add(pairs->pdata[pair->a->index], pair);
         g_ptr_array_add(pairs->pdata[pair->b->index], pair);
     }
-    json_t *nodes = json_array();
     FOR_EACH (const Node, node, cluster->nodes) {
         json_t *entry = json_object();
         set_text(entry, "host", node->host);
@@ -101,7 +100,6 @@ json_t *facts_of_nodes(const Cluster *cluster)
         add_link_figures(figures, node, pairs->pdata[node->index]);
         json_array_append_new(nodes, entry);
     }
-    return nodes;
 }
 
 static const char *state_name(const Pair *pair)
@@ -114,9 +112,8 @@ static const char *state_name(const Pair *pair)
                                          : "ok";
 }
 
-json_t *facts_of_links(const Cluster *cluster)
+void facts_list_links(json_t *links, const Cluster *cluster)
 {
-    json_t *links = json_array();
     FOR_EACH (const Pair, pair, cluster->pairs) {
         if (!pair->mpi && pair_reach(pair) <= REACH_ALL)
             continue;
@@ -127,5 +124,4 @@ json_t *facts_of_links(const Cluster *cluster)
         set_figure(entry, "latency_us", 1 / pair->speeds[PAIR_TRIPS].best);
         json_array_append_new(links, entry);
     }
-    return links;
 }

@@ -6,6 +6,6 @@
 /* An object of texts, such as "kernel" and "MTU of eth0". Empty without the node probe. */
 json_t *facts_of(const Node *node);
 
-/* The "nodes" and "links" of the summary. */
-json_t *facts_of_nodes(const Cluster *cluster);
-json_t *facts_of_links(const Cluster *cluster);
+/* Fill the "nodes" and "links" of the summary. */
+void facts_list_nodes(json_t *nodes, const Cluster *cluster);
+void facts_list_links(json_t *links, const Cluster *cluster);

@@ -4,6 +4,7 @@
 #include "collect/confirm.h"
 #include "collect/digest.h"
 #include "collect/facts.h"
+#include "collect/figures/figures.h"
 #include "collect/merge.h"
 #include "collect/rules/rules.h"
 #include "collect/summary.h"
@@ -22,6 +23,9 @@ static RunRule *const run_rules[] = {
     rule_binding,        rule_slow_transport,    rule_incomplete, rule_log_damaged,
     rule_known_messages, rule_coverage,
 };
+
+static Illustrator *const illustrators[] = {illustrate_progress, illustrate_latency,
+                                            illustrate_soak, illustrate_placement};
 
 enum { KEPT_PAIRS = 16 };
 
@@ -97,7 +101,7 @@ void wish_free(Wish *wish)
     g_free(wish);
 }
 
-static void conclude_probes(Judge *judge, Document *document)
+static void conclude_probes(Judge *judge)
 {
     g_autoptr(GPtrArray) probes = g_ptr_array_new();
     FOR_EACH (const StepLog, first, judge->run->steps) {
@@ -106,7 +110,6 @@ static void conclude_probes(Judge *judge, Document *document)
             g_ptr_array_find(probes, first->probe, NULL))
             continue;
         g_ptr_array_add(probes, (gpointer)first->probe);
-        g_array_append_val(document->tables, ((Table){digest->probe, digest->columns}));
         g_autoptr(GPtrArray) steps = g_ptr_array_new();
         FOR_EACH (StepLog, step, judge->run->steps)
             if (step->probe == first->probe && same(step->kind, STEP_SWEEP) && step->ranks)
@@ -130,14 +133,14 @@ static GPtrArray *apply_rules(const Run *run, Document *document)
     g_autoptr(Cluster) cluster = cluster_new(run->hosts);
     cluster_absorb(cluster, run);
     cluster_judge_speeds(cluster, run->settings);
-    document->nodes = facts_of_nodes(cluster);
-    document->links = facts_of_links(cluster);
+    facts_list_nodes(document->nodes, cluster);
+    facts_list_links(document->links, cluster);
     Judge judge = {run, cluster, document->nodes, document->findings,
                    g_ptr_array_new_with_free_func((GDestroyNotify)wish_free)};
     FOR_EACH (const StepLog, step, run->steps)
         if (same(step->kind, STEP_SWEEP) || step->resumes)
             judge_step(&judge, step);
-    conclude_probes(&judge, document);
+    conclude_probes(&judge);
     for (size_t i = 0; i < G_N_ELEMENTS(run_rules); i++)
         run_rules[i](&judge);
     causes_attach(&judge);
@@ -155,6 +158,8 @@ Document *judge_run(const Run *run)
     FOR_EACH (const Finding, finding, document->findings)
         document->verdict = MAX(document->verdict, finding->severity);
     summary_fill(document, run);
+    for (size_t i = 0; i < G_N_ELEMENTS(illustrators); i++)
+        illustrators[i](document, run);
     return document;
 }
 

@@ -136,6 +136,10 @@ const char *run_library(const Run *run)
 
 json_t *run_mpi_settings(const Run *run)
 {
+    /* The driver's are the user's own: launchers add more for their ranks. */
+    json_t *of_driver = json_object_get(json_object_get(run->plan, "context"), "environment");
+    if (of_driver)
+        return json_incref(of_driver);
     const Rank *rank = typical_rank(run);
     return json_loads(rank && rank->settings ? rank->settings : "{}", 0, NULL);
 }

@@ -1,5 +1,7 @@
 #include "collect/summary.h"
 
+#include "collect/digest.h"
+#include "collect/reproduce.h"
 #include "common/fields.h"
 #include "common/hostlist.h"
 #include "common/rundir.h"
@@ -52,8 +54,41 @@ static void describe_run(json_t *about, const Run *run)
             !json_object_get(about, "launcher"))
             json_object_set(about, "launcher", json_object_get(step->spec, "launcher"));
     set_text(about, "library", *run_library(run) ? run_library(run) : NULL);
+    json_object_set(about, "context", json_object_get(run->plan, "context"));
+    json_object_set(about, "settings", run->settings);
     set_flag(about, "shared", field_flag(run->plan, "shared"));
     json_object_set_new(about, "mpi_settings", run_mpi_settings(run));
+}
+
+static void raise_status(GHashTable *statuses, const GPtrArray *hosts, int status)
+{
+    FOR_EACH (char, host, hosts)
+        if (GPOINTER_TO_INT(g_hash_table_lookup(statuses, host)) < status)
+            g_hash_table_insert(statuses, host, GINT_TO_POINTER(status));
+}
+
+/* A node whose step broke through another's fault is not at fault, but was not checked either. */
+static void rate_nodes(Document *document, const Run *run)
+{
+    enum { UNTESTED, PASS, UNKNOWN, WARN, FAIL };
+    static const char *const names[] = {"untested", "pass", "unknown", "warn", "fail"};
+    g_autoptr(GHashTable) statuses = g_hash_table_new(NULL, NULL);
+    FOR_EACH (const StepLog, step, run->steps)
+        if (same(step->kind, STEP_SWEEP) && step->outcome != OUTCOME_SKIPPED)
+            raise_status(statuses, step->hosts,
+                         step->outcome == OUTCOME_COMPLETE || step->outcome == OUTCOME_EXPLAINED
+                             ? PASS
+                             : UNKNOWN);
+    FOR_EACH (const Finding, finding, document->findings)
+        if (finding->severity == SEVERITY_WARN || finding->severity == SEVERITY_FAIL)
+            raise_status(statuses, finding->hosts,
+                         finding->severity == SEVERITY_FAIL ? FAIL : WARN);
+    size_t i = 0;
+    json_t *node = NULL;
+    json_array_foreach (document->nodes, i, node)
+        set_text(node, "status",
+                 names[GPOINTER_TO_INT(
+                     g_hash_table_lookup(statuses, g_intern_string(field_text(node, "host"))))]);
 }
 
 void summary_fill(Document *document, const Run *run)
@@ -66,4 +101,7 @@ void summary_fill(Document *document, const Run *run)
             json_array_append_new(list, step_summary(step, document->findings));
     }
     describe_run(document->run, run);
+    json_object_set_new(document->run, "reproduce", reproduce_choose(document, run));
+    rate_nodes(document, run);
+    digest_list_tables(document);
 }

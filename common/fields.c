@@ -1,5 +1,7 @@
 #include "common/fields.h"
 
+#include "common/words.h"
+
 #include <math.h>
 
 const char *field_text(const json_t *object, const char *key)
@@ -85,4 +87,47 @@ json_t *child_object(json_t *object, const char *key)
     if (!json_object_get(object, key))
         json_object_set_new(object, key, json_object());
     return json_object_get(object, key);
+}
+
+GPtrArray *interned_texts(const json_t *array)
+{
+    GPtrArray *texts = g_ptr_array_new();
+    for (size_t i = 0; i < json_array_size(array); i++)
+        if (json_is_string(json_array_get(array, i)))
+            g_ptr_array_add(texts,
+                            (gpointer)g_intern_string(json_string_value(json_array_get(array, i))));
+    return texts;
+}
+
+const char *say_value(const json_t *value)
+{
+    if (!value || json_is_null(value))
+        return g_intern_string("unset");
+    g_autofree char *text =
+        json_is_string(value)
+            ? g_strdup(json_string_value(value))
+            : json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT | JSON_REAL_PRECISION(9));
+    return g_intern_string(text);
+}
+
+const char *say_command(const json_t *words)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (size_t i = 0; i < json_array_size(words); i++) {
+        g_autofree char *word = shell_word(say_value(json_array_get(words, i)));
+        g_string_append_printf(line, "%s%s", i ? " " : "", word);
+    }
+    return g_intern_string(line->str);
+}
+
+static int append_bytes(const char *bytes, size_t count, void *out)
+{
+    g_string_append_len(out, bytes, (gssize)count);
+    return 0;
+}
+
+void append_json(GString *out, const json_t *value)
+{
+    json_dump_callback(value, append_bytes, out, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+    g_string_append_c(out, '\n');
 }

@@ -17,6 +17,18 @@ int field_int_or(const json_t *object, const char *key, int missing);
 json_t *text_value(const char *text);
 json_t *text_array(const GPtrArray *texts);
 
+/* The strings of a JSON array, interned. */
+GPtrArray *interned_texts(const json_t *array);
+
+/* Any value as one text for people: "unset" for NULL. Interned. */
+const char *say_value(const json_t *value);
+
+/* An array of words as one would type them. Interned. */
+const char *say_command(const json_t *words);
+
+/* Indented, with a last newline. */
+void append_json(GString *out, const json_t *value);
+
 void set_text(json_t *object, const char *key, const char *text);
 void set_int(json_t *object, const char *key, gint64 value);
 void set_flag(json_t *object, const char *key, bool value);

@@ -1,5 +1,7 @@
 #include "common/rundir.h"
 
+#include <ftw.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 char *rundir_step_name(int id, const char *probe)
@@ -67,4 +69,35 @@ char *timestamp_now(void)
 {
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     return g_date_time_format(now, "%Y-%m-%dT%H:%M:%SZ");
+}
+
+gint64 timestamp_parse(const char *text)
+{
+    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(text, NULL);
+    return time ? g_date_time_to_unix(time) : 0;
+}
+
+const char *rundir_locate(const char *dir)
+{
+    const char *found = g_intern_string(dir);
+    g_autoptr(GPtrArray) names = rundir_list(dir, "");
+    int runs = 0;
+    FOR_EACH (const char, name, names) {
+        g_autofree char *inner = g_build_filename(dir, name, NULL);
+        if (g_str_has_prefix(name, "mpidiag-") && rundir_has(inner, "SHA256SUMS") && runs++ == 0)
+            found = g_intern_string(inner);
+    }
+    return runs == 1 && !rundir_has(dir, RUNDIR_PLAN) ? found : g_intern_string(dir);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status, (void)type, (void)place;
+    remove(path);
+    return 0;
+}
+
+void rundir_remove(const char *path)
+{
+    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }

@@ -10,6 +10,9 @@
 #define RUNDIR_JOB_OUTPUT "job.out"
 #define RUNDIR_SUMMARY "summary.json"
 #define RUNDIR_REPORT "report.txt"
+#define RUNDIR_PAGE "report.html"
+#define RUNDIR_DIGEST "digest.json"
+#define RUNDIR_CONTEXT "context"
 #define RUNDIR_STEPS "steps"
 
 #define STEPDIR_STEP "step.json"
@@ -41,6 +44,12 @@ char *rundir_step_name(int id, const char *probe);
 
 bool rundir_has(const char *dir, const char *name);
 
+/* `dir`, or its only subdirectory if the run is there, as after unpacking a bundle. Interned. */
+const char *rundir_locate(const char *dir);
+
+/* Removes a file, or a directory with all in it. Links are removed, never followed. */
+void rundir_remove(const char *path);
+
 /* Writes are atomic: a reader sees the whole file or none. */
 bool rundir_write(const char *dir, const char *name, const char *text, GError **error);
 bool rundir_write_json(const char *dir, const char *name, const json_t *value, GError **error);
@@ -56,3 +65,6 @@ const char *skip_bom(const char *text);
 
 /* The present time in UTC, as ISO 8601. */
 char *timestamp_now(void);
+
+/* Seconds since 1970; 0 for a text that is no such time. */
+gint64 timestamp_parse(const char *text);

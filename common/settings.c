@@ -247,17 +247,31 @@ static void append_value(GString *text, const json_t *value)
         g_string_append(text, json_is_true(value) ? "true" : "false");
 }
 
-char *settings_to_text(const json_t *settings)
+static char *to_text(const json_t *settings, const json_t *omitted)
 {
     g_autoptr(GKeyFile) file = g_key_file_new();
     for (const Setting *setting = settings_table; setting->name; setting++) {
+        json_t *given = json_object_get(settings, setting->name);
+        if (!given || json_equal(given, json_object_get(omitted, setting->name)))
+            continue;
         g_auto(GStrv) parts = g_strsplit(setting->name, ".", 2);
         g_autoptr(GString) value = g_string_new(NULL);
-        append_value(value, json_object_get(settings, setting->name));
+        append_value(value, given);
         const char *quote = strchr(value->str, '"') ? "'" : "\"";
         g_key_file_set_value(file, parts[0], parts[1],
                              setting->type == SETTING_TEXT ? say("%s%s%s", quote, value->str, quote)
                                                            : value->str);
     }
     return g_key_file_to_data(file, NULL, NULL);
+}
+
+char *settings_to_text(const json_t *settings)
+{
+    return to_text(settings, NULL);
+}
+
+char *settings_changes_to_text(const json_t *settings)
+{
+    g_autoptr(json_t) defaults = settings_new();
+    return to_text(settings, defaults);
 }

@@ -43,3 +43,6 @@ void settings_complete(json_t *settings);
 
 /* An INI file that gives exactly these values. */
 char *settings_to_text(const json_t *settings);
+
+/* The same, of only those that are set and are not the default. */
+char *settings_changes_to_text(const json_t *settings);

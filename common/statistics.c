@@ -30,3 +30,8 @@ double values_median(GArray *values)
     double upper = values_quantile(values, 0.5);
     return values->len ? (g_array_index(values, double, (values->len - 1) / 2) + upper) / 2 : NAN;
 }
+
+double values_spread(GArray *values)
+{
+    return (values_quantile(values, 0.75) - values_quantile(values, 0.25)) / values_median(values);
+}

@@ -10,3 +10,6 @@ double values_median(GArray *values);
 
 /* The value nearest to that share (0 to 1) of the way from the lowest to the highest. */
 double values_quantile(GArray *values, double share);
+
+/* The width of the middle half, as a share of the median. */
+double values_spread(GArray *values);

@@ -38,7 +38,12 @@ static char **template_lines(const json_t *settings, GError **error)
 /* Options as #SBATCH lines, each with the values that follow it. */
 static void append_directives(GString *script, const GPtrArray *options)
 {
+    bool hidden = false;
     FOR_EACH (const char, option, options) {
+        /* It can hold secrets, and the command line carries it anyway. */
+        hidden = option[0] == '-' ? g_str_has_prefix(option, "--export") : hidden;
+        if (hidden)
+            continue;
         g_autofree char *one_line = g_strdelimit(g_strdup(option), "\r\n", ' ');
         g_autofree char *word = shell_word(one_line);
         g_string_append_printf(script, "%s%s", option[0] == '-' ? "\n#SBATCH " : " ", word);

@@ -6,6 +6,7 @@
 #include "common/rundir.h"
 #include "common/words.h"
 #include "launch/argv.h"
+#include "launch/context.h"
 #include "launch/install.h"
 #include "launch/interrupt.h"
 #include "launch/messages.h"
@@ -64,7 +65,10 @@ bool driver_begin(Driver *driver, const char *dir, GError **error)
     set_text(plan, "driver_node", driver->allocation->job ? g_getenv("SLURMD_NODENAME") : NULL);
     FOR_EACH (const Step, step, driver->steps)
         json_array_append_new(child_array(plan, "steps"), step_to_json(step));
-    return rundir_write_json(dir, RUNDIR_PLAN, plan, error);
+    if (!rundir_write_json(dir, RUNDIR_PLAN, plan, error))
+        return false;
+    context_capture(dir, launcher_mpirun(driver->settings));
+    return true;
 }
 
 double driver_reserve(const GPtrArray *steps)

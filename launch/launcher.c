@@ -29,8 +29,10 @@ static const Binding *binding_of(const Step *step)
     return binding;
 }
 
-static const char *remembered_mpirun(void)
+const char *launcher_mpirun(const json_t *settings)
 {
+    if (settings && !field_is(settings, "launch.mpirun", "auto"))
+        return g_intern_string(field_text(settings, "launch.mpirun"));
     g_autofree char *text = NULL;
     if (!g_file_get_contents(install_path(INSTALL_PROBES, "mpirun.txt"), &text, NULL, NULL))
         return "mpirun";
@@ -63,8 +65,7 @@ bool launcher_choose(Launcher *launcher, const json_t *settings, const Allocatio
             g_intern_string(same(type, "auto") ? g_getenv("SLURM_MPI_TYPE") : type);
         return true;
     }
-    const char *program = field_text(settings, "launch.mpirun");
-    launcher->program = same(program, "auto") ? remembered_mpirun() : g_intern_string(program);
+    launcher->program = launcher_mpirun(settings);
     identify_mpirun(launcher);
     return true;
 }

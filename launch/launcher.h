@@ -19,6 +19,9 @@ typedef struct {
     const char *problem; /* why it cannot be used, or NULL */
 } Launcher;
 
+/* The one that the settings name, or else the build's own. `settings` may be NULL. */
+const char *launcher_mpirun(const json_t *settings);
+
 /* Fails only for settings that contradict the allocation. */
 bool launcher_choose(Launcher *launcher, const json_t *settings, const Allocation *allocation,
                      GError **error);

@@ -4,6 +4,7 @@
 #include "common/records.h"
 #include "common/rundir.h"
 #include "common/words.h"
+#include "launch/context.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -53,6 +54,7 @@ json_t *outdir_new_plan(const char *run, const char *job, const char *hosts, con
                              "run", run, "started", now);
     set_text(plan, "job", job);
     set_text(plan, "hosts", hosts);
+    json_object_set_new(plan, "context", context_describe());
     json_object_set_new(plan, "settings", json_deep_copy(settings));
     return plan;
 }

@@ -5,8 +5,10 @@
 #include "common/rundir.h"
 #include "common/words.h"
 #include "launch/argv.h"
+#include "launch/context.h"
 #include "launch/install.h"
 #include "launch/interrupt.h"
+#include "launch/launcher.h"
 #include "launch/outdir.h"
 
 #include <math.h>
@@ -110,6 +112,8 @@ bool program_finish(Program *program, const GPtrArray *frames, GError **error)
         if (source)
             set_text(child_object(program->exit, "sources"), frame, source);
     }
+    if (!interrupt_signal())
+        context_capture(program->dir, launcher_mpirun(NULL));
     g_autoptr(json_t) end = json_object();
     set_number(end, "seconds", round(seconds_now() - program->began));
     if (interrupt_signal())

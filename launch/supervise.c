@@ -4,6 +4,7 @@
 #include "common/records.h"
 #include "common/rundir.h"
 #include "launch/child.h"
+#include "launch/context.h"
 #include "launch/interrupt.h"
 
 #include <math.h>
@@ -25,6 +26,13 @@ typedef struct {
     int stopped;
 } Listener;
 
+static void keep_line(FILE *output, const char *line, size_t length)
+{
+    g_autoptr(GString) text = g_string_new_len(line, (gssize)length);
+    context_hide_secrets(text);
+    fwrite(text->str, 1, MIN(text->len, MAX_LINE_BYTES), output);
+}
+
 static void hear_line(Listener *listener, const char *line, size_t length)
 {
     const char *pulse = memmem(line, length, PULSE_PREFIX, strlen(PULSE_PREFIX));
@@ -32,7 +40,7 @@ static void hear_line(Listener *listener, const char *line, size_t length)
         bool had_room = listener->output_bytes < MAX_OUTPUT_BYTES;
         listener->output_bytes += length;
         if (listener->output && had_room)
-            fwrite(line, 1, MIN(length, MAX_LINE_BYTES), listener->output);
+            keep_line(listener->output, line, length);
         return;
     }
     listener->heard_at = listener->elapsed;

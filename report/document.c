@@ -2,6 +2,7 @@
 
 #include "common/fields.h"
 #include "common/hostlist.h"
+#include "common/records.h"
 #include "common/words.h"
 
 Document *document_new(void)
@@ -13,6 +14,9 @@ Document *document_new(void)
         .steps = json_array(),
         .trials = json_array(),
         .retests = json_array(),
+        .nodes = json_array(),
+        .links = json_array(),
+        .figures = json_array(),
         .tables = g_array_new(FALSE, FALSE, sizeof(Table)),
     };
     return document;
@@ -27,6 +31,7 @@ void document_free(Document *document)
     json_decref(document->retests);
     json_decref(document->nodes);
     json_decref(document->links);
+    json_decref(document->figures);
     g_array_unref(document->tables);
     g_free(document);
 }
@@ -87,4 +92,48 @@ const char *document_cell(const json_t *step, const Column *column)
     const char *note = json_is_string(value) ? json_string_value(value)
                                              : field_text(metrics, say("%s_note", column->metric));
     return *note ? note : "-";
+}
+
+json_t *document_to_json(const Document *document)
+{
+    json_t *summary = json_pack("{si ss sO s[] s[] sO sO sO}", "format", MPIDIAG_FORMAT, "verdict",
+                                verdict_name(document->verdict), "run", document->run, "findings",
+                                "not_checked", "steps", document->steps, "trials", document->trials,
+                                "retests", document->retests);
+    FOR_EACH (const Finding, finding, document->findings) {
+        json_array_append_new(child_array(summary, "findings"), finding_to_json(finding));
+        if (same(finding->code, CODE_NOT_CHECKED))
+            json_array_append_new(child_array(summary, "not_checked"),
+                                  text_value(finding->summary));
+    }
+    json_object_set(summary, "nodes", document->nodes);
+    json_object_set(summary, "links", document->links);
+    return summary;
+}
+
+const char *document_step_title(const json_t *step)
+{
+    int nodes = field_int_or(step, "nodes", 0);
+    int ranks = field_int_or(step, "ranks_per_node", 0);
+    return say("%s, %d node%s x %d rank%s, bind %s", field_text(step, "probe"), nodes,
+               plural(nodes), ranks, plural(ranks), field_text(step, "bind"));
+}
+
+bool document_setting_is_incidental(const char *name)
+{
+    return g_str_has_prefix(name, "SLURM_") && !g_str_has_prefix(name, "SLURM_PMIX_") &&
+           !same(name, "SLURM_MPI_TYPE") && !same(name, "SLURM_HINT") &&
+           !same(name, "SLURM_NETWORK");
+}
+
+json_t *document_hosts_by_value(const Document *document, const char *fact)
+{
+    json_t *values = json_object();
+    for (size_t i = 0; i < json_array_size(document->nodes); i++) {
+        const json_t *node = json_array_get(document->nodes, i);
+        const char *value = field_text(json_object_get(node, "facts"), fact);
+        if (*value)
+            json_array_append(child_array(values, value), json_object_get(node, "host"));
+    }
+    return values;
 }

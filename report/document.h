@@ -3,12 +3,17 @@
 
 #include "report/finding.h"
 
+/* How a comparison of two runs treats a figure: not at all, exactly, or by which way is better. */
+typedef enum { SENSE_NONE, SENSE_EXACT, SENSE_MORE, SENSE_LESS } Sense;
+
 /* A column of a probe's table: one of its steps' metrics. Where the metric is null, the text
  * under the same name with "_note" appended is shown. */
 typedef struct {
     const char *title;
     const char *metric;
     const char *unit; /* "" for a plain count */
+    Sense sense;
+    double noise; /* the share by which it moves from run to run, with nothing changed */
 } Column;
 
 typedef struct {
@@ -20,12 +25,13 @@ typedef struct {
     Severity verdict;
     json_t *run;         /* the "run" object of the summary */
     GPtrArray *findings; /* Finding, most important first */
-    json_t *steps;       /* these three are arrays, as in the summary */
+    json_t *steps;       /* these five are arrays, as in the summary */
     json_t *trials;
     json_t *retests;
     json_t *nodes;
     json_t *links;
-    GArray *tables; /* Table */
+    json_t *figures; /* see figure.h */
+    GArray *tables;  /* Table */
 } Document;
 
 Document *document_new(void);
@@ -41,3 +47,15 @@ const char *document_byline(const Document *document);
 
 /* A step's metric as table text: "-" where there is none. */
 const char *document_cell(const json_t *step, const Column *column);
+
+/* "bcast, 2 nodes x 2 ranks, bind cores", interned. */
+const char *document_step_title(const json_t *step);
+
+/* An object of each value that the nodes have for a fact, with the array of their names. */
+json_t *document_hosts_by_value(const Document *document, const char *fact);
+
+/* Whether a variable describes one job, such as its id, and is nobody's choice. */
+bool document_setting_is_incidental(const char *name);
+
+/* The summary. */
+json_t *document_to_json(const Document *document);

@@ -6,6 +6,8 @@
 
 enum { RANKS_WIDTH = 40 };
 
+static const char *const retest_names[] = {"none", "intermittent", "confirmed", "isolated"};
+
 Finding *finding_new(const char *code, Severity severity, const char *probe)
 {
     Finding *finding = g_new(Finding, 1);
@@ -144,8 +146,7 @@ json_t *finding_to_json(const Finding *finding)
     json_object_set(json, "evidence", finding->evidence);
     set_text(json, "advice", finding->advice);
     json_object_set_new(json, "steps", int_array(finding->steps));
-    static const char *const results[] = {"none", "intermittent", "confirmed", "isolated"};
-    set_text(json, "retest", results[finding->retest]);
+    set_text(json, "retest", retest_names[finding->retest]);
     set_flag(json, "confirmed", finding->retest >= RETEST_CONFIRMED);
     set_flag(json, "muted", finding->muted);
     if (finding->muted)
@@ -153,6 +154,47 @@ json_t *finding_to_json(const Finding *finding)
     FOR_EACH (const Finding, effect, finding->effects)
         json_array_append_new(child_array(json, "explains"), finding_to_json(effect));
     return json;
+}
+
+static void read_ints(GArray *values, const json_t *array)
+{
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        int value = (int)CLAMP(json_integer_value(json_array_get(array, i)), 0, G_MAXINT - 1);
+        g_array_append_val(values, value);
+    }
+}
+
+Finding *finding_from_json(const json_t *json)
+{
+    Finding *finding =
+        finding_new(field_text(json, "code"), severity_from_name(field_text(json, "severity")),
+                    json_string_value(json_object_get(json, "probe")));
+    g_ptr_array_unref(finding->hosts);
+    g_ptr_array_unref(finding->details);
+    finding->hosts = interned_texts(json_object_get(json, "hosts"));
+    finding->details = interned_texts(json_object_get(json, "details"));
+    finding->summary = g_intern_string(field_text(json, "summary"));
+    finding->advice = g_intern_string(field_text(json, "advice"));
+    finding->muted = field_flag(json, "muted")
+                         ? severity_from_name(field_text(json, "muted_severity"))
+                         : SEVERITY_INFO;
+    read_ints(finding->ranks, json_object_get(json, "ranks"));
+    read_ints(finding->steps, json_object_get(json, "steps"));
+    json_object_update(finding->evidence, json_object_get(json, "evidence"));
+    for (RetestResult result = RETEST_NONE; result <= RETEST_ISOLATED; result++)
+        finding->retest = field_is(json, "retest", retest_names[result]) ? result : finding->retest;
+    const json_t *effects = json_object_get(json, "explains");
+    for (size_t i = 0; i < json_array_size(effects); i++)
+        g_ptr_array_add(finding->effects, finding_from_json(json_array_get(effects, i)));
+    return finding;
+}
+
+Severity severity_from_name(const char *name)
+{
+    return same(name, "pass") || same(name, "info") ? SEVERITY_INFO
+           : same(name, "warn")                     ? SEVERITY_WARN
+           : same(name, "fail")                     ? SEVERITY_FAIL
+                                                    : SEVERITY_UNKNOWN;
 }
 
 const char *severity_name(Severity severity)

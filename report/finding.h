@@ -52,11 +52,15 @@ const char *finding_where(const Finding *finding);
 const char *finding_say_retest(const Finding *finding);
 
 json_t *finding_to_json(const Finding *finding);
+Finding *finding_from_json(const json_t *json);
 
 /* "rank 2" or "ranks 0-3,7", cut with a count where that is long. Sorts the array. */
 const char *say_ranks(GArray *ranks);
 
 const char *severity_name(Severity severity);
+
+/* Also of "pass". Whatever else, such as "untested", is unknown. */
+Severity severity_from_name(const char *name);
 
 /* As severity_name, but "pass" for info. */
 const char *verdict_name(Severity severity);

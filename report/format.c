@@ -9,7 +9,11 @@ static const struct {
     const char *run_file;
 } formats[] = {
     {"json", render_json, RUNDIR_SUMMARY},
-    {"text", render_text, RUNDIR_REPORT},
+    {"html", render_html, RUNDIR_PAGE},
+    {"markdown", render_markdown, NULL},
+    {"junit", render_junit, NULL},
+    {"prometheus", render_prometheus, NULL},
+    {"text", render_text, RUNDIR_REPORT}, /* last, since waiting commands take it for the end */
 };
 
 Renderer *format_find(const char *name, GError **error)

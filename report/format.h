@@ -12,6 +12,10 @@ typedef void Renderer(GString *out, const Document *document, const RenderOption
 
 Renderer render_text;
 Renderer render_json;
+Renderer render_markdown;
+Renderer render_html;
+Renderer render_junit;
+Renderer render_prometheus;
 
 /* NULL, with an error that names the nearest format, for an unknown name. */
 Renderer *format_find(const char *name, GError **error);

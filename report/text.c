@@ -1,6 +1,7 @@
 /* The report for a terminal: the verdict, the findings, a table for each probe, the gaps. */
 #include "report/text.h"
 
+#include "common/fields.h"
 #include "common/words.h"
 #include "report/format.h"
 #include "report/grid.h"
@@ -11,9 +12,11 @@ char *text_printable(const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     GString *safe = g_string_new(NULL);
-    for (const char *at = valid; *at; at = g_utf8_next_char(at))
+    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+        gunichar letter = g_utf8_get_char(at);
         g_string_append_unichar(safe,
-                                g_unichar_iscntrl(g_utf8_get_char(at)) ? ' ' : g_utf8_get_char(at));
+                                g_unichar_iscntrl(letter) || (letter | 1) == 0xffff ? ' ' : letter);
+    }
     return g_string_free(safe, FALSE);
 }
 
@@ -127,6 +130,7 @@ void render_text(GString *out, const Document *document, const RenderOptions *op
     append_heading(out, verdict_name(document->verdict), document_headline(document),
                    options->colour);
     text_paragraph(out, document_byline(document));
+    text_paragraph(out, field_text(document->run, "left_out"));
     append_findings(out, document, options);
     for (guint i = 0; i < document->tables->len; i++) {
         g_autoptr(GPtrArray) rows =

@@ -139,12 +139,12 @@ static void judge_step(Judge *judge, const StepLog *step)
 }
 
 static const Column columns[] = {
-    {"passed", "checks_passed", ""},
-    {"failed", "checks_failed", ""},
-    {"cycles", "cycles", ""},
-    {"MPI-1 names", "mpi1_names", ""},
-    {"delete order", "delete_order", ""},
-    {NULL, NULL, NULL},
+    {"passed", "checks_passed", "", SENSE_NONE, 0},
+    {"failed", "checks_failed", "", SENSE_EXACT, 0},
+    {"cycles", "cycles", "", SENSE_NONE, 0},
+    {"MPI-1 names", "mpi1_names", "", SENSE_NONE, 0},
+    {"delete order", "delete_order", "", SENSE_NONE, 0},
+    {0},
 };
 
 const Digest attrs_digest = {"attrs", columns, measure, .judge_step = judge_step};

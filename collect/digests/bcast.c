@@ -1,6 +1,7 @@
 #include "collect/digest.h"
 #include "collect/phrases.h"
 #include "common/fields.h"
+#include "common/statistics.h"
 #include "common/words.h"
 
 #include <math.h>
@@ -125,6 +126,7 @@ static void measure(StepLog *step)
         iterations = MAX(iterations, rank->iteration);
     set_int(metrics, "iterations", iterations);
     Histogram sampled = {0};
+    g_autoptr(GArray) medians = values_new();
     double stalls = 0;
     double rss = 0;
     for (const Sample *sample = soak->samples;
@@ -136,10 +138,13 @@ static void measure(StepLog *step)
         json_array_append_new(child_array(metrics, "series"), entry);
         for (int i = 0; i < HISTOGRAM_BUCKETS; i++)
             sampled.counts[i] += sample->latency.counts[i];
+        if (field_number(entry, "p50_us") > 0)
+            values_add(medians, field_number(entry, "p50_us"));
         stalls += sample->stalls;
         rss = fmax(rss, sample->rss);
     }
     set_percentiles(metrics, soak->patterns[0].name ? &soak->patterns[0].latency : &sampled);
+    set_number(metrics, "p50_us_spread", values_spread(medians));
     set_int(metrics, "stalls", (gint64)fmin(stalls, 1e18));
     set_number(metrics, "rss_mib", rss > 0 ? rss / 0x1p20 : NAN);
     set_flag(metrics, "memory_capped", soak->memory_capped);
@@ -193,8 +198,9 @@ static void conclude(Judge *judge, const GPtrArray *steps)
 }
 
 static const Column columns[] = {
-    {"checked", "iterations", ""}, {"int p50", "p50_us", "us"}, {"p99", "p99_us", "us"},
-    {"1 MiB", "mib_per_s", "/s"},  {"stalls", "stalls", ""},    {NULL, NULL, NULL},
+    {"checked", "iterations", "", SENSE_NONE, 0}, {"int p50", "p50_us", "us", SENSE_LESS, 0.5},
+    {"p99", "p99_us", "us", SENSE_NONE, 0},       {"1 MiB", "mib_per_s", "/s", SENSE_MORE, 0.5},
+    {"stalls", "stalls", "", SENSE_NONE, 0},      {0},
 };
 
 const Digest bcast_digest = {"bcast", columns, measure, .fold = fold, .conclude = conclude};

@@ -130,6 +130,20 @@ static double median_latency(const StepLog *step, const Path *path, double bytes
     return values_median(values);
 }
 
+static void set_curve(const StepLog *step, const Path *path, double limit)
+{
+    g_autoptr(GArray) sizes = values_new();
+    g_array_append_vals(sizes, (double[]){8, 64, 512, 4096, 32768, 262144, limit, limit + 1}, 8);
+    values_median(sizes);
+    for (guint i = 0; i < sizes->len; i++) {
+        double bytes = g_array_index(sizes, double, i);
+        double latency = median_latency(step, path, bytes);
+        if (bytes > 0 && latency > 0)
+            json_array_append_new(child_array(step->metrics, metric(path, "curve")),
+                                  json_pack("{sf sf}", "bytes", bytes, "us", latency));
+    }
+}
+
 static void set_outstanding(const StepLog *step, const Path *path)
 {
     const json_t *fewest = NULL;
@@ -161,6 +175,7 @@ static void measure(StepLog *step)
                    median_latency(step, path, limit_of(limit)));
         set_number(step->metrics, metric(path, "above_limit_us"),
                    median_latency(step, path, limit_of(limit) + 1));
+        set_curve(step, path, limit_of(limit));
         set_outstanding(step, path);
     }
 }
@@ -285,13 +300,13 @@ static void conclude(Judge *judge, const GPtrArray *steps)
 }
 
 static const Column columns[] = {
-    {"in node", "intra_node_bytes", "B"},
-    {"Isend", "intra_node_isend_bytes", "B"},
-    {"outside", "intra_node_outside_bytes", "B"},
-    {"between", "inter_node_bytes", "B"},
-    {"Isend", "inter_node_isend_bytes", "B"},
-    {"outside", "inter_node_outside_bytes", "B"},
-    {NULL, NULL, NULL},
+    {"in node", "intra_node_bytes", "B", SENSE_EXACT, 0},
+    {"Isend", "intra_node_isend_bytes", "B", SENSE_EXACT, 0},
+    {"outside", "intra_node_outside_bytes", "B", SENSE_EXACT, 0},
+    {"between", "inter_node_bytes", "B", SENSE_EXACT, 0},
+    {"Isend", "inter_node_isend_bytes", "B", SENSE_EXACT, 0},
+    {"outside", "inter_node_outside_bytes", "B", SENSE_EXACT, 0},
+    {0},
 };
 
 const Digest eager_digest = {"eager", columns, measure, .conclude = conclude};

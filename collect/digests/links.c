@@ -25,6 +25,8 @@ static void measure_path(StepLog *step, bool within)
     const char *stem = within ? "intra_node_" : "";
     set_number(step->metrics, say("%slatency_us", stem), values_median(latencies));
     set_number(step->metrics, say("%smb_per_s", stem), values_median(bandwidths));
+    set_number(step->metrics, say("%slatency_us_spread", stem), values_spread(latencies));
+    set_number(step->metrics, say("%smb_per_s_spread", stem), values_spread(bandwidths));
     set_int(step->metrics, say("%slargest_bytes", stem), largest);
     if (within)
         return;
@@ -101,12 +103,12 @@ static void conclude(Judge *judge, const GPtrArray *steps)
 }
 
 static const Column columns[] = {
-    {"pairs", "pairs", ""},
-    {"latency", "latency_us", "us"},
-    {"median", "mb_per_s", "MB/s"},
-    {"lowest", "lowest_mb_per_s", ""},
-    {"in node", "intra_node_mb_per_s", ""},
-    {NULL, NULL, NULL},
+    {"pairs", "pairs", "", SENSE_NONE, 0},
+    {"latency", "latency_us", "us", SENSE_LESS, 0.5},
+    {"median", "mb_per_s", "MB/s", SENSE_MORE, 0.4},
+    {"lowest", "lowest_mb_per_s", "", SENSE_NONE, 0},
+    {"in node", "intra_node_mb_per_s", "", SENSE_MORE, 0.5},
+    {0},
 };
 
 const Digest links_digest = {"links", columns, measure, .conclude = conclude};

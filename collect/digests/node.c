@@ -24,6 +24,7 @@ static void measure(StepLog *step)
     }
     set_number(step->metrics, "compute_mops", values_median(compute));
     set_number(step->metrics, "memory_mb_per_s", values_median(memory));
+    set_number(step->metrics, "memory_mb_per_s_spread", values_spread(memory));
     set_number(step->metrics, "clock_offset_ms", offset * 1000);
     set_int(step->metrics, "sockets_passed", passed);
 }
@@ -51,11 +52,11 @@ static void conclude(Judge *judge, const GPtrArray *steps)
 }
 
 static const Column columns[] = {
-    {"compute", "compute_mops", "M/s"},
-    {"memory", "memory_mb_per_s", "MB/s"},
-    {"sockets ok", "sockets_passed", ""},
-    {"clocks", "clock_offset_ms", "ms"},
-    {NULL, NULL, NULL},
+    {"compute", "compute_mops", "M/s", SENSE_MORE, 0.15},
+    {"memory", "memory_mb_per_s", "MB/s", SENSE_MORE, 0.4},
+    {"sockets ok", "sockets_passed", "", SENSE_NONE, 0},
+    {"clocks", "clock_offset_ms", "ms", SENSE_NONE, 0},
+    {0},
 };
 
 const Digest node_digest = {"node", columns, measure, .conclude = conclude};

@@ -215,10 +215,10 @@ static void judge_step(Judge *judge, const StepLog *step)
 }
 
 static const Column columns[] = {
-    {"watched", "ranks_watched", ""},
-    {"finished", "ranks_finished", ""},
-    {"exit status", "exit_code", ""},
-    {NULL, NULL, NULL},
+    {"watched", "ranks_watched", "", SENSE_NONE, 0},
+    {"finished", "ranks_finished", "", SENSE_NONE, 0},
+    {"exit status", "exit_code", "", SENSE_NONE, 0},
+    {0},
 };
 
 const Digest strict_digest = {"strict", columns, measure, .judge_step = judge_step};

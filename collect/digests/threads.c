@@ -74,11 +74,11 @@ static void conclude(Judge *judge, const GPtrArray *steps)
 }
 
 static const Column columns[] = {
-    {"checked", "operations", ""},
-    {"1 thread", "one_thread_per_s", "/s"},
-    {"4 vs 1", "rate_ratio", ""},
-    {"parallel", "parallel", ""},
-    {NULL, NULL, NULL},
+    {"checked", "operations", "", SENSE_NONE, 0},
+    {"1 thread", "one_thread_per_s", "/s", SENSE_MORE, 0.5},
+    {"4 vs 1", "rate_ratio", "", SENSE_NONE, 0},
+    {"parallel", "parallel", "", SENSE_NONE, 0},
+    {0},
 };
 
 const Digest threads_digest = {"threads", columns, measure, .fold = fold, .conclude = conclude};

@@ -9,9 +9,6 @@ void identity_log_start(const char *probe);
 /* The calling thread's affinity mask, as a list such as "0-3,8". */
 void identity_record_cpus(Record *record, const char *key);
 
-/* Whether the log may hold this environment variable. */
-bool identity_may_log(const char *name, const char *value);
-
 /* Resident memory that is not shared with other processes or backed by files. */
 int64_t identity_private_bytes(void);
 

@@ -190,7 +190,8 @@ void watchdog_claim_signals(void)
 {
     static const int caught[] = {SIGSEGV, SIGBUS,  SIGFPE,  SIGILL, SIGABRT, SIGSYS,
                                  SIGTRAP, SIGXCPU, SIGTERM, SIGINT, SIGHUP,  SIGUSR1};
-    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
+    struct sigaction action = {.sa_sigaction = on_signal,
+                               .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
     for (size_t i = 0; i < sizeof caught / sizeof *caught; i++)
         sigaction(caught[i], &action, NULL);
     signal(SIGPIPE, SIG_IGN);

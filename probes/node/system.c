@@ -96,6 +96,20 @@ static uint32_t hash_layout(hwloc_obj_t object, uint32_t hash)
     return hash;
 }
 
+static void print_tree(FILE *file, hwloc_obj_t object, int depth)
+{
+    char type[64];
+    char attributes[128];
+    hwloc_obj_type_snprintf(type, sizeof type, object, 0);
+    hwloc_obj_attr_snprintf(attributes, sizeof attributes, object, " ", 0);
+    fprintf(file, "%*s%s L#%u %s", 2 * depth, "", type, object->logical_index, attributes);
+    fprintf(file, object->type == HWLOC_OBJ_PU ? "(P#%u)\n" : "\n", object->os_index);
+    for (hwloc_obj_t child = object->memory_first_child; child; child = child->next_sibling)
+        print_tree(file, child, depth + 1);
+    for (unsigned i = 0; i < object->arity; i++)
+        print_tree(file, object->children[i], depth + 1);
+}
+
 /* Nodes of one layout share a file, which the first of them writes. */
 static void save_topology(hwloc_topology_t topology, const char *name)
 {
@@ -107,6 +121,12 @@ static void save_topology(hwloc_topology_t topology, const char *name)
     close(fd);
     hwloc_get_root_obj(topology)->infos_count = 0; /* names and serial numbers of this one node */
     hwloc_topology_export_xml(topology, path, 0);
+    memcpy(path + strlen(path) - strlen("xml"), "txt", sizeof "txt");
+    FILE *text = fopen(path, "we");
+    if (text) {
+        print_tree(text, hwloc_get_root_obj(topology), 0);
+        fclose(text);
+    }
 }
 
 void record_topology(Record *record)

@@ -161,7 +161,8 @@ int MPI_Comm_split(MPI_Comm comm, int colour, int key, MPI_Comm *part)
 }
 
 ssize_t process_vm_readv(pid_t pid, const struct iovec *local, unsigned long local_count,
-                         const struct iovec *remote, unsigned long remote_count, unsigned long flags)
+                         const struct iovec *remote, unsigned long remote_count,
+                         unsigned long flags)
 {
     if (!fault_is("no-cma") || !fault_applies())
         return syscall(SYS_process_vm_readv, pid, local, local_count, remote, remote_count, flags);

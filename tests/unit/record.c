@@ -1,5 +1,5 @@
 #include "probes/harness/record.h"
-#include "probes/harness/identity.h"
+#include "common/allowlist.h"
 #include "tests/unit/check.h"
 
 #include <math.h>
@@ -77,13 +77,13 @@ TEST(percentiles_keep_their_error_bound)
 
 TEST(the_allow_list_takes_settings_and_no_secret)
 {
-    assert_true(identity_may_log("OMPI_MCA_btl", "tcp,self"));
-    assert_true(identity_may_log("SLURM_MPI_TYPE", "pmix"));
+    assert_true(allowlist_admits("OMPI_MCA_btl", "tcp,self"));
+    assert_true(allowlist_admits("SLURM_MPI_TYPE", "pmix"));
     const char *secrets[] = {
         "SLURM_JWT",      "SLURM_ANYTHING", "AWS_SECRET_ACCESS_KEY",
         "I_MPI_PASSWORD", "FI_api_key",     "OMPI_MCA_orte_precondition_transports"};
     for (size_t i = 0; i < G_N_ELEMENTS(secrets); i++)
-        assert_false(identity_may_log(secrets[i], "x"));
+        assert_false(allowlist_admits(secrets[i], "x"));
 }
 
 RUN_TESTS(CASE(jansson_reads_back_what_was_written),

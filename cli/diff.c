@@ -1,0 +1,36 @@
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "cli/verdict.h"
+#include "common/fields.h"
+#include "common/words.h"
+#include "report/comparison.h"
+
+#include <stdio.h>
+
+int command_diff(char **argv, GError **error)
+{
+    const char *format = "text";
+    const Option options[] = {{"format", "NAME", "text or json", &format}, {0}};
+    const Syntax syntax = {"BEFORE AFTER", "Says what changed between two run directories.",
+                           options, .min_operands = 2, .max_operands = 2};
+    g_auto(Arguments) arguments = {0};
+    if (!options_parse(argv, &syntax, &arguments, error))
+        return EXIT_UNKNOWN;
+    bool as_json = g_ascii_strcasecmp(format, "json") == 0;
+    if (!as_json && g_ascii_strcasecmp(format, "text") != 0)
+        g_set_error(error, MPIDIAG_ERROR, 0,
+                    "unknown format \"%s\"; did you mean \"%s\"? Valid: text, json", format,
+                    nearest_word(format, (const char *[]){"text", "json", NULL}));
+    g_autoptr(Document) before = *error ? NULL : verdict_build(arguments.operands[0], error);
+    g_autoptr(Document) after = before ? verdict_build(arguments.operands[1], error) : NULL;
+    if (!after)
+        return EXIT_UNKNOWN;
+    g_autoptr(json_t) comparison = comparison_new(before, after);
+    g_autoptr(GString) out = g_string_new(NULL);
+    if (as_json)
+        append_json(out, comparison);
+    else
+        comparison_to_text(out, comparison);
+    fputs(out->str, stdout);
+    return 0;
+}

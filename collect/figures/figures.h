@@ -1,0 +1,17 @@
+/* Each adds what it has to show of a run to the document's figures. */
+#pragma once
+
+#include "collect/model.h"
+#include "collect/phrases.h"
+#include "common/fields.h"
+#include "common/rundir.h"
+#include "common/words.h"
+#include "report/document.h"
+#include "report/figure.h"
+
+typedef void Illustrator(Document *document, const Run *run);
+
+Illustrator illustrate_progress;
+Illustrator illustrate_latency;
+Illustrator illustrate_soak;
+Illustrator illustrate_placement;

@@ -1,0 +1,10 @@
+/* Which environment variables may be recorded. It needs only libc, so that probes can use it. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Settings of MPI libraries and of SLURM, unless they could hold a secret. */
+bool allowlist_admits(const char *name, const char *value);
+
+/* Whether a variable of this name, under whatever prefix, could hold a secret. */
+bool allowlist_is_secret(const char *name);

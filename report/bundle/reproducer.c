@@ -1,0 +1,81 @@
+#include "common/fields.h"
+#include "common/settings.h"
+#include "common/words.h"
+#include "report/bundle/ticket.h"
+#include "report/text.h"
+
+#include <math.h>
+
+static const char *quoted(const char *text)
+{
+    g_autofree char *word = shell_word(text);
+    return g_intern_string(word);
+}
+
+static void write_directive(GString *out, const char *option, const char *value)
+{
+    g_autofree char *line = text_printable(value);
+    if (*line)
+        g_string_append_printf(out, "#SBATCH --%s=%s\n", option, quoted(line));
+}
+
+static void write_environment(GString *out, const json_t *context)
+{
+    g_auto(GStrv) modules = g_strsplit(field_text(context, "modules"), ":", -1);
+    g_string_append(out, "\n# The modules and MPI settings of the original run.\n");
+    for (char **module = modules; *module; module++)
+        g_string_append_printf(out, "if type module >/dev/null 2>&1; then module load %s; fi\n",
+                               quoted(*module));
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (json_object_get(context, "environment"), name, value)
+        if (!document_setting_is_incidental(name) &&
+            g_regex_match_simple("^[A-Z]\\w*\\z", name, G_REGEX_RAW, 0))
+            g_string_append_printf(out, "export %s=%s\n", name, quoted(say_value(value)));
+}
+
+/* The original's configuration, where it is not the default. */
+static const char *say_configuration(const json_t *used, const json_t *plan)
+{
+    g_autoptr(json_t) settings = settings_new();
+    json_object_update_existing(settings, (json_t *)used);
+    for (const char *const *name = (const char *[]){"sweep.probes", "sweep.nodes",
+                                                    "sweep.ranks_per_node", "sweep.bind", NULL};
+         *name; name++)
+        json_object_del(settings, *name);
+    g_autofree char *text = settings_changes_to_text(settings);
+    return say(
+        "--probes %s --nodes all --ranks-per-node %d --bind %s \\\n    --config <(printf %%s %s)",
+        quoted(field_text(plan, "probes")), field_int_or(plan, "ranks_per_node", 1),
+        quoted(field_text(plan, "bind")), quoted(text));
+}
+
+void render_reproducer(GString *out, const Document *document, const RenderOptions *options)
+{
+    (void)options;
+    const json_t *plan = json_object_get(document->run, "reproduce");
+    const json_t *context = json_object_get(document->run, "context");
+    const json_t *settings = json_object_get(document->run, "settings");
+    double seconds = 180 + field_number(settings, "sweep.duration") +
+                     2 * field_number(settings, "sweep.stall") +
+                     field_number(settings, "limits.retest_time");
+    g_string_append(out, "#!/bin/bash\n# The smallest step that failed, on the suspect nodes. It "
+                         "prints a report, and exits 0 if\n"
+                         "# the fault is gone.\n#   sbatch reproduce.sbatch [MPIDIAG RUN OPTIONS]\n"
+                         "#SBATCH --job-name=mpidiag-reproduce\n#SBATCH --exclusive\n#SBATCH "
+                         "--no-requeue\n#SBATCH --no-kill\n");
+    write_directive(out, "time", say("%.0f", ceil(seconds / 60)));
+    write_directive(out, "nodes", say("%d", field_int_or(plan, "nodes", 1)));
+    write_directive(out, "nodelist", field_text(plan, "hosts"));
+    write_directive(out, "partition", field_text(context, "partition"));
+    write_directive(out, "account", field_text(context, "account"));
+    write_environment(out, context);
+    g_string_append_printf(out, "\nmpidiag=%s\n[ -x \"$mpidiag\" ] || mpidiag=mpidiag\n",
+                           quoted(field_text(context, "program")));
+    if (json_object_get(plan, "command"))
+        g_string_append_printf(out, "exec \"${MPIDIAG:-$mpidiag}\" strict \"$@\" -- %s\n",
+                               say_command(json_object_get(plan, "command")));
+    else
+        g_string_append_printf(out, "exec \"${MPIDIAG:-$mpidiag}\" run %s \"$@\"\n",
+                               plan ? say_configuration(settings, plan) : "");
+}

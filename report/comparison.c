@@ -1,0 +1,211 @@
+#include "report/comparison.h"
+
+#include "common/fields.h"
+#include "common/hostlist.h"
+#include "common/records.h"
+#include "common/words.h"
+#include "report/text.h"
+
+#include <math.h>
+
+static json_t *findings_only_in(const Document *document, const Document *other)
+{
+    json_t *list = json_array();
+    FOR_EACH (const Finding, finding, document->findings) {
+        bool shared = finding->severity == SEVERITY_INFO;
+        FOR_EACH (const Finding, theirs, other->findings)
+            shared |= same(finding->code, theirs->code) &&
+                      hostlist_equal(finding->hosts, theirs->hosts) &&
+                      (theirs->severity > SEVERITY_INFO || theirs->muted);
+        if (!shared)
+            json_array_append_new(list, finding_to_json(finding));
+    }
+    return list;
+}
+
+static const json_t *find_like(const json_t *steps, const json_t *step)
+{
+    for (size_t i = 0; i < json_array_size(steps); i++) {
+        const json_t *other = json_array_get(steps, i);
+        if (field_is(other, "probe", field_text(step, "probe")) &&
+            document_step_title(other) == document_step_title(step))
+            return other;
+    }
+    return NULL;
+}
+
+/* The larger of what the figure usually varies by, and what these two runs saw it vary by. */
+static double noise_of(const Column *column, const json_t *old, const json_t *new)
+{
+    const char *key = say("%s_spread", column->metric);
+    return fmax(column->noise, 2 * (field_number(old, key) + field_number(new, key)));
+}
+
+static void compare_figure(json_t *figures, const Column *column, const json_t *before,
+                           const json_t *after)
+{
+    const json_t *old = json_object_get(before, "metrics");
+    const json_t *new = json_object_get(after, "metrics");
+    const char *was = document_cell(before, column);
+    const char *is = document_cell(after, column);
+    double ratio = field_number(new, column->metric) / field_number(old, column->metric);
+    if (column->sense == SENSE_NONE || same(was, "-") || same(is, "-") ||
+        (column->sense == SENSE_EXACT
+             ? same(was, is)
+             : !isfinite(ratio) || ratio <= 0 ||
+                   fmax(ratio, 1 / ratio) <= 1 + noise_of(column, old, new)))
+        return;
+    json_t *entry = json_object();
+    set_text(entry, "probe", field_text(after, "probe"));
+    set_text(entry, "step", document_step_title(after));
+    set_text(entry, "metric", column->metric);
+    json_object_set(entry, "before", json_object_get(old, column->metric));
+    json_object_set(entry, "after", json_object_get(new, column->metric));
+    set_number(entry, "ratio", ratio);
+    set_text(entry, "direction",
+             column->sense == SENSE_EXACT                   ? "changed"
+             : (ratio > 1) == (column->sense == SENSE_MORE) ? "better"
+                                                            : "worse");
+    set_text(entry, "text", say("%s went from %s to %s", column->metric, was, is));
+    json_array_append_new(figures, entry);
+}
+
+static void compare_steps(json_t *comparison, const Document *before, const Document *after)
+{
+    int compared = 0;
+    json_t *figures = child_array(comparison, "figures");
+    for (size_t i = 0; i < json_array_size(after->steps); i++) {
+        const json_t *step = json_array_get(after->steps, i);
+        const json_t *earlier = find_like(before->steps, step);
+        compared += earlier != NULL;
+        for (guint t = 0; earlier && t < after->tables->len; t++) {
+            const Table *table = &g_array_index(after->tables, Table, t);
+            for (const Column *column = table->columns;
+                 field_is(step, "probe", table->probe) && column->title; column++)
+                compare_figure(figures, column, earlier, step);
+        }
+    }
+    set_int(comparison, "compared_steps", compared);
+    set_int(comparison, "unmatched_steps",
+            (gint64)(json_array_size(before->steps) + json_array_size(after->steps)) -
+                2L * compared);
+}
+
+/* `changes` is keyed by the whole change, so that nodes that changed alike share an entry. */
+static void compare_objects(json_t *changes, const char *area, json_t *old, json_t *new,
+                            const json_t *host)
+{
+    g_autoptr(json_t) names = json_object();
+    json_object_update(names, old);
+    json_object_update(names, new);
+    const char *name = NULL;
+    json_t *unused = NULL;
+    json_object_foreach (names, name, unused) {
+        const char *was = say_value(json_object_get(old, name));
+        const char *is = say_value(json_object_get(new, name));
+        if (was == is || document_setting_is_incidental(name))
+            continue;
+        json_t *change = child_object(changes, say("%s %s %s %s", area, name, was, is));
+        set_text(change, "area", area);
+        set_text(change, "name", name);
+        set_text(change, "before", was);
+        set_text(change, "after", is);
+        json_array_append(child_array(change, "hosts"), (json_t *)host);
+    }
+}
+
+/* A node is compared with itself, or else with the other run's first. */
+static void compare_nodes(json_t *changes, const Document *before, const Document *after)
+{
+    g_autoptr(json_t) earlier = json_object();
+    size_t i = 0;
+    json_t *node = NULL;
+    json_array_foreach (before->nodes, i, node)
+        json_object_set(earlier, field_text(node, "host"), node);
+    json_array_foreach (after->nodes, i, node) {
+        const json_t *old = json_object_get(earlier, field_text(node, "host"));
+        json_t *old_facts = json_object_get(old ? old : json_array_get(before->nodes, 0), "facts");
+        if (json_object_size(old_facts) && json_object_size(json_object_get(node, "facts")))
+            compare_objects(changes, "nodes", old_facts, json_object_get(node, "facts"),
+                            json_object_get(node, "host"));
+    }
+}
+
+static json_t *software_of(const Document *document)
+{
+    json_t *software = json_object();
+    for (const char *const *key = (const char *[]){"library", "launcher", "version", "hosts", NULL};
+         *key; key++)
+        json_object_set(software, *key, json_object_get(document->run, *key));
+    return software;
+}
+
+json_t *comparison_new(const Document *before, const Document *after)
+{
+    json_t *comparison =
+        json_pack("{si s{ss ss} s{so so}}", "format", MPIDIAG_FORMAT, "verdict", "before",
+                  verdict_name(before->verdict), "after", verdict_name(after->verdict), "findings",
+                  "new", findings_only_in(after, before), "gone", findings_only_in(before, after));
+    compare_steps(comparison, before, after);
+    g_autoptr(json_t) changes = json_object();
+    g_autoptr(json_t) old = software_of(before);
+    g_autoptr(json_t) new = software_of(after);
+    compare_objects(changes, "run", old, new, NULL);
+    compare_objects(changes, "environment", json_object_get(before->run, "mpi_settings"),
+                    json_object_get(after->run, "mpi_settings"), NULL);
+    compare_objects(changes, "configuration", json_object_get(before->run, "settings"),
+                    json_object_get(after->run, "settings"), NULL);
+    compare_nodes(changes, before, after);
+    const char *key = NULL;
+    json_t *change = NULL;
+    json_t *list = child_array(comparison, "changes");
+    json_object_foreach (changes, key, change)
+        json_array_append(list, change);
+    return comparison;
+}
+
+static const char *say_finding(const json_t *finding)
+{
+    return say("%s %s: %s", field_text(finding, "severity"), field_text(finding, "code"),
+               field_text(finding, "summary"));
+}
+
+static const char *say_figure(const json_t *figure)
+{
+    return say("%s: %s: %s.", field_text(figure, "direction"), field_text(figure, "step"),
+               field_text(figure, "text"));
+}
+
+static const char *say_change(const json_t *change)
+{
+    g_autoptr(GPtrArray) hosts = interned_texts(json_object_get(change, "hosts"));
+    g_autofree char *where = hostlist_describe(hosts);
+    return say("%s%s%s: %s -> %s", field_text(change, "name"), hosts->len ? " on " : "", where,
+               field_text(change, "before"), field_text(change, "after"));
+}
+
+static void write_section(GString *out, const char *title, const json_t *items,
+                          const char *(*say_item)(const json_t *))
+{
+    g_string_append_printf(out, "%s:%s\n", title, json_array_size(items) ? "" : " none");
+    for (size_t i = 0; i < json_array_size(items); i++)
+        text_paragraph(out, say_item(json_array_get(items, i)));
+}
+
+void comparison_to_text(GString *out, const json_t *comparison)
+{
+    const json_t *verdict = json_object_get(comparison, "verdict");
+    const json_t *findings = json_object_get(comparison, "findings");
+    int compared = field_int_or(comparison, "compared_steps", 0);
+    int unmatched = field_int_or(comparison, "unmatched_steps", 0);
+    g_string_append_printf(
+        out, "The verdict was %s, and is %s. %d step%s compared%s.\n\n",
+        field_text(verdict, "before"), field_text(verdict, "after"), compared, plural(compared),
+        unmatched ? say("; %d in only one run, and so not compared", unmatched) : "");
+    write_section(out, "New findings", json_object_get(findings, "new"), say_finding);
+    write_section(out, "Findings that are gone", json_object_get(findings, "gone"), say_finding);
+    write_section(out, "Figures that moved beyond the noise",
+                  json_object_get(comparison, "figures"), say_figure);
+    write_section(out, "Changes in software, settings and hardware",
+                  json_object_get(comparison, "changes"), say_change);
+}

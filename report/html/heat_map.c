@@ -1,0 +1,195 @@
+/* Bandwidth from node to node. Above a few dozen nodes, a cell stands for a block of them and shows
+ * its worst pair, so that one bad link stays visible. */
+#include "common/fields.h"
+#include "common/statistics.h"
+#include "common/words.h"
+#include "report/html/page.h"
+
+#include <math.h>
+
+enum {
+    MAX_SIDE = 50,
+    MAP = 600,
+    MAX_CELL = 64,
+    MARGIN = 120,
+    LEGEND = 170,
+    SHADES = 5,
+    WORST_SHOWN = 8
+};
+
+typedef enum { UNMEASURED, MEASURED, SLOW, BROKEN } Mark;
+
+typedef struct {
+    Mark mark;
+    double value;
+} Cell;
+
+typedef struct {
+    const json_t *nodes;
+    int block;
+    int side;
+    int cell;
+    double median;
+    Cell *cells;
+} Map;
+
+/* One hue from light to dark, which reads the same in grey. */
+static const struct {
+    double from;
+    const char *colour;
+    const char *label;
+} shades[SHADES] = {{0.85, "#e3eef8", "85% or more"},
+                    {0.7, "#b4d2ec", "70 to 85%"},
+                    {0.55, "#6fa8d6", "55 to 70%"},
+                    {0.3, "#2f6fae", "30 to 55%"},
+                    {0, "#0a2f57", "under 30%"}};
+
+static Mark mark_of(const json_t *link)
+{
+    return field_is(link, "state", "dead") || field_is(link, "state", "small-only") ? BROKEN
+           : field_is(link, "state", "slow")                                        ? SLOW
+                                                                                    : MEASURED;
+}
+
+static void fill_cell(Cell *cell, Mark mark, double value)
+{
+    if (value > 0)
+        cell->value = cell->value > 0 ? fmin(cell->value, value) : value;
+    if (value > 0 || mark == BROKEN)
+        cell->mark = MAX(cell->mark, mark);
+}
+
+static void fill_map(Map *map, const json_t *links)
+{
+    g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < json_array_size(map->nodes); i++)
+        g_hash_table_insert(places, (gpointer)field_text(json_array_get(map->nodes, i), "host"),
+                            GINT_TO_POINTER((int)i / map->block));
+    g_autoptr(GArray) values = values_new();
+    for (size_t i = 0; i < json_array_size(links); i++) {
+        const json_t *link = json_array_get(links, i);
+        int a = GPOINTER_TO_INT(g_hash_table_lookup(places, field_text(link, "a")));
+        int b = GPOINTER_TO_INT(g_hash_table_lookup(places, field_text(link, "b")));
+        fill_cell(&map->cells[a * map->side + b], mark_of(link),
+                  field_number(link, "out_mb_per_s"));
+        fill_cell(&map->cells[b * map->side + a], mark_of(link),
+                  field_number(link, "back_mb_per_s"));
+        if (field_number(link, "out_mb_per_s") > 0 && mark_of(link) == MEASURED)
+            values_add(values, field_number(link, "out_mb_per_s"));
+    }
+    map->median = values->len ? values_median(values) : 0;
+}
+
+static void draw_cell(GString *out, const Map *map, int row, int column)
+{
+    const Cell *cell = &map->cells[row * map->side + column];
+    int shade = 0;
+    while (shade < SHADES - 1 && cell->value < shades[shade].from * map->median)
+        shade++;
+    int x = MARGIN + column * map->cell;
+    int y = MARGIN + row * map->cell;
+    html(out, "<path d=\"M%d %dh%dv%dH%dz\" fill=\"%s\"/>", x, y, map->cell - 1, map->cell - 1, x,
+         cell->mark == BROKEN ? "#a82a00" : shades[shade].colour);
+    bool roomy = map->cell >= 40;
+    const char *text = cell->mark == BROKEN ? "✕"
+                                            : say("%s%s", cell->mark == SLOW ? "!" : "",
+                                                  roomy ? say_number(cell->value) : "");
+    if (*text)
+        html(out, "<text x=\"%d\" y=\"%d\" text-anchor=\"middle\" fill=\"%s\">%s</text>",
+             x + map->cell / 2, y + map->cell / 2 + 4,
+             shade >= 3 || cell->mark == BROKEN ? "#fff" : "#000", text);
+}
+
+static void draw_labels(GString *out, const Map *map)
+{
+    for (int i = 0; i < map->side; i += (13 + map->cell) / map->cell) {
+        const char *host =
+            field_text(json_array_get(map->nodes, (size_t)i * (size_t)map->block), "host");
+        int at = MARGIN + i * map->cell + map->cell / 2 + 4;
+        html(out,
+             "<text x=\"%d\" y=\"%d\" text-anchor=\"end\">%s</text><text transform=\"translate(%d "
+             "%d) rotate(-90)\">%s</text>\n",
+             MARGIN - 5, at, host, at, MARGIN - 5, host);
+    }
+    int middle = MARGIN + map->side * map->cell / 2;
+    html(out,
+         "<g font-weight=\"bold\" text-anchor=\"middle\"><text x=\"%d\" y=\"12\">receiver</text>"
+         "<text transform=\"translate(12 %d) rotate(-90)\">sender</text></g>\n",
+         middle, middle);
+}
+
+static void draw_legend(GString *out, const Map *map)
+{
+    html(out, "<g transform=\"translate(%d %d)\"><text y=\"10\">Of the usual %s MB/s:</text>",
+         MARGIN + map->side * map->cell + 16, MARGIN, say_number(map->median));
+    for (int i = 0; i < SHADES; i++)
+        html(out, "<path d=\"M0 %dh16v16H0z\" fill=\"%s\"/><text x=\"22\" y=\"%d\">%s</text>",
+             18 + 20 * i, shades[i].colour, 31 + 20 * i, shades[i].label);
+    html(out, "<text y=\"133\">! confirmed slow</text><text y=\"151\">✕ messages do not pass</text>"
+              "<text y=\"169\">blank: not measured</text></g>\n");
+}
+
+static double worst_of(const json_t *link)
+{
+    return mark_of(link) == BROKEN
+               ? -1
+               : fmin(field_number(link, "out_mb_per_s"), field_number(link, "back_mb_per_s"));
+}
+
+static int compare_links(gconstpointer a, gconstpointer b)
+{
+    double difference = worst_of(*(json_t *const *)a) - worst_of(*(json_t *const *)b);
+    return (difference > 0) - (difference < 0);
+}
+
+static void list_worst(GString *out, const json_t *links)
+{
+    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+    for (size_t i = 0; i < json_array_size(links); i++)
+        g_ptr_array_add(sorted, json_array_get(links, i));
+    g_ptr_array_sort(sorted, compare_links);
+    html(out, "<table><tr><th>Lowest pairs</th><th>State</th><th>MB/s there</th><th>MB/s "
+              "back</th><th>Latency, µs</th></tr>\n");
+    for (guint i = 0; i < MIN(sorted->len, WORST_SHOWN); i++) {
+        const json_t *link = sorted->pdata[i];
+        html(out, "<tr><td>%s and %s</td><td>%s</td>", field_text(link, "a"), field_text(link, "b"),
+             field_text(link, "state"));
+        for (const char *const *key =
+                 (const char *[]){"out_mb_per_s", "back_mb_per_s", "latency_us", NULL};
+             *key; key++)
+            html(out, "<td class=\"n\">%s</td>",
+                 json_object_get(link, *key) ? say_number(field_number(link, *key)) : "–");
+        html(out, "</tr>\n");
+    }
+    html(out, "</table>\n");
+}
+
+void html_heat_map(GString *out, const Document *document)
+{
+    int count = (int)json_array_size(document->nodes);
+    if (!count || !json_array_size(document->links))
+        return;
+    Map map = {.nodes = document->nodes, .block = (count + MAX_SIDE - 1) / MAX_SIDE};
+    map.side = (count + map.block - 1) / map.block;
+    map.cell = MIN(MAX_CELL, MAP / map.side);
+    g_autofree Cell *cells = map.cells = g_new0(Cell, (gsize)map.side * (gsize)map.side);
+    fill_map(&map, document->links);
+    int size = MARGIN + map.side * map.cell;
+    html(out,
+         "<h2 id=\"links\">Bandwidth from node to node</h2>\n<figure><svg role=\"img\" "
+         "aria-label=\"Bandwidth from node to node\" width=\"%d\" viewBox=\"0 0 %d %d\">\n",
+         size + LEGEND + 16, size + LEGEND + 16, MAX(size, MARGIN + 176));
+    for (int i = 0; i < map.side * map.side; i++)
+        if (cells[i].mark)
+            draw_cell(out, &map, i / map.side, i % map.side);
+    draw_labels(out, &map);
+    draw_legend(out, &map);
+    html(out,
+         "</svg><figcaption>Each pair's best result, in MB/s. Pairs that run at once disturb each "
+         "other, so only a retest alone confirms one as slow.%s</figcaption></figure>\n",
+         map.block > 1
+             ? say(" A cell holds %d by %d nodes from the one named, and shows its lowest pair.",
+                   map.block, map.block)
+             : "");
+    list_worst(out, document->links);
+}

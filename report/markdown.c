@@ -1,0 +1,91 @@
+#include "report/markdown.h"
+
+#include "common/words.h"
+#include "report/format.h"
+#include "report/grid.h"
+#include "report/text.h"
+
+enum { MAX_FINDINGS = 20 };
+
+const char *markdown_text(const char *text)
+{
+    g_autofree char *line = text_printable(text);
+    g_autoptr(GString) safe = g_string_new(NULL);
+    for (const char *at = line; *at; at++) {
+        /* Inside a word, an underscore is no emphasis. */
+        bool inner = *at == '_' && at > line && g_ascii_isalnum(at[-1]) && g_ascii_isalnum(at[1]);
+        if (*at == '<' || *at == '>' || *at == '&')
+            g_string_append(safe, *at == '<' ? "&lt;" : *at == '>' ? "&gt;" : "&amp;");
+        else
+            g_string_append_printf(safe, "%s%c", strchr("\\`*_[]|~#$@!", *at) && !inner ? "\\" : "",
+                                   *at);
+    }
+    return g_intern_string(safe->str);
+}
+
+static void write_finding(GString *out, const Finding *finding)
+{
+    g_autofree char *word =
+        g_ascii_strup(finding->muted ? "muted" : severity_name(finding->severity), -1);
+    g_string_append_printf(out, "\n### %s: %s %s\n\n%s\n\n", word, markdown_text(finding->code),
+                           markdown_text(finding_where(finding)), markdown_text(finding->summary));
+    FOR_EACH (const char, detail, finding->details)
+        g_string_append_printf(out, "- %s\n", markdown_text(detail));
+    if (*finding_say_retest(finding))
+        g_string_append_printf(out, "- %s\n", finding_say_retest(finding));
+    if (*finding->advice)
+        g_string_append_printf(out, "- **Try:** %s\n", markdown_text(finding->advice));
+}
+
+void markdown_findings(GString *out, const Document *document)
+{
+    int count = 0;
+    FOR_EACH (const Finding, finding, document->findings)
+        if ((finding->severity > SEVERITY_INFO || finding->muted) && count++ < MAX_FINDINGS)
+            write_finding(out, finding);
+    if (count > MAX_FINDINGS)
+        g_string_append_printf(out, "\n%d more findings are in summary.json.\n",
+                               count - MAX_FINDINGS);
+}
+
+void markdown_notes(GString *out, const Document *document, const char *title, bool gaps)
+{
+    int count = 0;
+    FOR_EACH (const Finding, finding, document->findings) {
+        if (finding->severity > SEVERITY_INFO || finding->muted ||
+            same(finding->code, CODE_NOT_CHECKED) != gaps)
+            continue;
+        if (count++ == 0)
+            g_string_append_printf(out, "\n## %s\n\n", title);
+        g_string_append_printf(out, "- %s\n", markdown_text(finding->summary));
+    }
+}
+
+static void write_table(GString *out, const GPtrArray *rows)
+{
+    g_string_append_c(out, '\n');
+    FOR_EACH (const GPtrArray, row, rows) {
+        FOR_EACH (const char, cell, row)
+            g_string_append_printf(out, "| %s ", markdown_text(cell));
+        g_string_append(out, "|\n");
+        for (guint i = 0; row == rows->pdata[0] && i < row->len; i++)
+            g_string_append(out, i == 0 ? "|:--|" : i + 1 < row->len ? "--:|" : "--:|\n");
+    }
+}
+
+void render_markdown(GString *out, const Document *document, const RenderOptions *options)
+{
+    g_autofree char *word = g_ascii_strup(verdict_name(document->verdict), -1);
+    g_string_append_printf(out, "# mpidiag %s: %s\n\n%s\n", word,
+                           markdown_text(document_headline(document)),
+                           markdown_text(document_byline(document)));
+    markdown_findings(out, document);
+    markdown_notes(out, document, "How this MPI behaves", false);
+    g_string_append(out, "\n## The sweep\n");
+    for (guint i = 0; i < document->tables->len; i++) {
+        g_autoptr(GPtrArray) rows =
+            grid_build(document, &g_array_index(document->tables, Table, i), options->full);
+        write_table(out, rows);
+    }
+    markdown_notes(out, document, "Not checked", true);
+}
