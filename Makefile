@@ -112,6 +112,7 @@ install: all
 	for template in sbatch/*.sbatch; do \
 		scripts/install-template $$template '$(ROOT)/share/mpidiag/'$$template '$(PREFIX)/bin'; done
 	install -m 644 -t '$(ROOT)/share/mpidiag' etc/messages.ini
+	install -D -m 644 -t '$(ROOT)/share/mpidiag/examples' etc/examples/*
 	test -e '$(ROOT)/etc/mpidiag/mpidiag.conf' || install -D -m 644 -t '$(ROOT)/etc/mpidiag' etc/mpidiag.conf
 	install -D -m 644 -t '$(ROOT)/share/doc/mpidiag' README.md LICENSE docs/*.md etc/mpidiag.conf
 

@@ -196,6 +196,10 @@ int command_bundle(char **argv, GError **error)
     else if (g_file_test(output, G_FILE_TEST_EXISTS) &&
              !g_file_test(output, G_FILE_TEST_IS_REGULAR))
         g_set_error(error, MPIDIAG_ERROR, 0, "--output: %s is not a plain file", output);
+    else if (rundir_has(arguments.operands[0], RUNDIR_NIGHT))
+        g_set_error(error, MPIDIAG_ERROR, 0,
+                    "%s is a night of several runs; give one, such as its run-001",
+                    arguments.operands[0]);
     else
         make_bundle(rundir_locate(arguments.operands[0]), output, redact, error);
     return 0;

@@ -13,5 +13,6 @@ Command command_submit;
 Command command_report;
 Command command_bundle;
 Command command_diff;
+Command command_nightly;
 Command command_strict;
 Command command_explain;

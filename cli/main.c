@@ -14,6 +14,7 @@ static const struct {
     {"report", command_report, "give the verdict on a run directory"},
     {"bundle", command_bundle, "pack a run for a support ticket"},
     {"diff", command_diff, "say what changed between two runs"},
+    {"nightly", command_nightly, "test the idle nodes, keep a history, and speak only of changes"},
     {"strict", command_strict, "run your own program with every send made synchronous"},
     {"explain", command_explain,
      "say what a finding's code, or a message in any job's output, means"},

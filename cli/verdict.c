@@ -13,7 +13,9 @@ Document *verdict_build(const char *dir, GError **error)
 {
     dir = rundir_locate(dir);
     if (rundir_has(dir, RUNDIR_DIGEST))
-        return digested_read(dir, error);
+        return digested_read(dir, RUNDIR_DIGEST, error);
+    if (rundir_has(dir, RUNDIR_NIGHT))
+        return digested_read(dir, RUNDIR_SUMMARY, error);
     g_autoptr(Run) run = run_load(dir, error);
     return run ? judge_run(run) : NULL;
 }

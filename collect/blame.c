@@ -49,10 +49,11 @@ static bool left_the_library(const StepLog *step, const Stuck *stuck)
     return stands_still(step, stuck) && stuck->thread->outside_mpi;
 }
 
-/* Threads that wait for another thread's lock sleep too, as do all ranks in MPI_Init. */
+/* Threads that wait for another thread's lock sleep too, as do ranks that wait for the launcher. */
 static bool sleeps(const StepLog *step, const Stuck *stuck)
 {
     return stands_still(step, stuck) && stuck->rank->stop->threads->len == 1 &&
+           !(stuck->thread->stack && strstr(stuck->thread->stack, "PMIx_")) &&
            !same(stuck->rank->phase, PHASE_INIT) && !same(stuck->rank->phase, PHASE_FINALIZE) &&
            stuck->thread->cpu + stuck->thread->queued < ASLEEP_SHARE * stuck->thread->idle;
 }
@@ -131,7 +132,8 @@ Blame blame_hang(const StepLog *step)
                              "it sleeps, while the ranks that wait for it keep polling"))
         return blame;
     if (is_one_rank(blame.hindmost))
-        accuse(&blame, g_array_ref(blame.hindmost), all, "every other rank got further");
+        accuse(&blame, g_array_ref(blame.hindmost), all,
+               step->rank_count > 1 ? "every other rank got further" : "it is the only rank");
     return blame;
 }
 

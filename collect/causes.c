@@ -21,7 +21,7 @@ static const Cause causes[] = {
     {"duplicate-address", BREAKDOWNS "dead-link ", true, NULL},
     {"size-blackhole", BREAKDOWNS "link-errors dead-link ", true, NULL},
     {"dead-link", BREAKDOWNS "link-errors ", true, NULL},
-    {"link-errors", " hang slow-node slow-link link-errors ", true, NULL},
+    {"link-errors", " hang slow-node slow-link regression link-errors ", true, NULL},
     {"shm-low", BREAKDOWNS "slow-transport node-drift ", false, NULL},
     {"cma-denied", " hang crash corruption ", false, NULL},
     {"memlock-low", " crash launch-failed slow-transport ", false, NULL},
@@ -145,10 +145,10 @@ static bool is_muted(const Finding *finding, const json_t *mutes)
     return finding->hosts->len && !loud->len;
 }
 
-void causes_mute(Judge *judge)
+void causes_mute(GPtrArray *findings, const json_t *settings)
 {
-    const json_t *mutes = json_object_get(judge->run->settings, "findings.mute");
-    FOR_EACH (Finding, finding, judge->findings) {
+    const json_t *mutes = json_object_get(settings, "findings.mute");
+    FOR_EACH (Finding, finding, findings) {
         if (finding->severity == SEVERITY_INFO || !is_muted(finding, mutes))
             continue;
         finding->muted = finding->severity;

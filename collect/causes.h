@@ -4,4 +4,4 @@
 #include "collect/judge.h"
 
 void causes_attach(Judge *judge);
-void causes_mute(Judge *judge);
+void causes_mute(GPtrArray *findings, const json_t *settings);

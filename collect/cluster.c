@@ -79,7 +79,42 @@ static void judge_nodes(const Cluster *cluster, int which, double share)
     speeds_judge(speeds, share);
 }
 
-void cluster_judge_speeds(Cluster *cluster, const json_t *settings)
+const char *pair_kind(const Pair *pair)
+{
+    return say("%s, %s", pair->speeds->kind,
+               pair->a->leaf_switch == pair->b->leaf_switch ? "one switch" : "across switches");
+}
+
+static const json_t *limits_of(const json_t *baselines, const char *group, const char *name,
+                               const char *figure)
+{
+    return json_object_get(json_object_get(json_object_get(baselines, group), name), figure);
+}
+
+/* A link may be as slow as the slower of its nodes; its kind stands in for nodes without history.
+ */
+static void judge_history(const Cluster *cluster, const json_t *baselines)
+{
+    FOR_EACH (Node, node, cluster->nodes) {
+        speed_judge_history(&node->speeds[NODE_COMPUTE],
+                            limits_of(baselines, "nodes", node->host, "compute_mops"));
+        speed_judge_history(&node->speeds[NODE_MEMORY],
+                            limits_of(baselines, "nodes", node->host, "memory_mb_per_s"));
+    }
+    FOR_EACH (Pair, pair, cluster->pairs) {
+        for (int i = 0; i < PAIR_SPEEDS; i++) {
+            const char *figure = i == PAIR_TRIPS ? "link_latency_us" : "link_mb_per_s";
+            const json_t *a = limits_of(baselines, "nodes", pair->a->host, figure);
+            const json_t *b = limits_of(baselines, "nodes", pair->b->host, figure);
+            speed_judge_history(&pair->speeds[i],
+                                !a || !b ? limits_of(baselines, "links", pair_kind(pair), figure)
+                                : field_number(a, "floor") < field_number(b, "floor") ? a
+                                                                                      : b);
+        }
+    }
+}
+
+void cluster_judge_speeds(Cluster *cluster, const json_t *settings, const json_t *baselines)
 {
     double share = field_number(settings, "thresholds.slow_below");
     judge_nodes(cluster, NODE_COMPUTE, share);
@@ -98,6 +133,8 @@ void cluster_judge_speeds(Cluster *cluster, const json_t *settings)
     }
     speeds_judge(bandwidths, share);
     speeds_judge(trips, 1 / field_number(settings, "thresholds.latency_factor"));
+    if (baselines)
+        judge_history(cluster, baselines);
 }
 
 Reach pair_reach(const Pair *pair)

@@ -13,6 +13,7 @@ typedef struct {
     const char *leaf_switch; /* "" where SLURM knows no topology */
     const char *kind;        /* nodes of one kind should behave alike */
     const json_t *system;    /* the node probe's records, or NULL */
+    const json_t *system_on_retest;
     const json_t *before;
     const json_t *after;
     Speed speeds[NODE_SPEEDS];
@@ -24,6 +25,13 @@ typedef struct {
 
 typedef enum { REACH_UNTRIED, REACH_ALL, REACH_NOTHING, REACH_SMALL_ONLY } Reach;
 
+/* TCP's own count. */
+typedef struct {
+    gint64 segments;
+    gint64 retransmits;
+    gint64 retransmits_on_retest;
+} Loss;
+
 typedef struct {
     Node *a; /* the one that comes first in the job */
     Node *b;
@@ -33,9 +41,8 @@ typedef struct {
     int failed_retests;
     int passed_retests;
     Speed speeds[PAIR_SPEEDS];
-    gint64 segments;
-    gint64 retransmits;
-    int lossy_runs; /* measurements with any retransmit */
+    Loss mpi_loss;
+    Loss socket_loss;
     bool tcp;
     double clock_offset; /* b's clock less a's; NAN if unknown */
     double clock_error;
@@ -63,7 +70,11 @@ Pair *cluster_pair(Cluster *cluster, Node *one, Node *other);
 /* Takes in the records of the node and links probes. The cluster borrows from the run. */
 void cluster_absorb(Cluster *cluster, const Run *run);
 
-void cluster_judge_speeds(Cluster *cluster, const json_t *settings);
+/* Against peers, and against `baselines`, which may be NULL. */
+void cluster_judge_speeds(Cluster *cluster, const json_t *settings, const json_t *baselines);
+
+/* Links of one kind share a history. Interned. */
+const char *pair_kind(const Pair *pair);
 
 /* What passes for MPI's purposes: plain sockets count only where MPI is not known to pass. */
 Reach pair_reach(const Pair *pair);

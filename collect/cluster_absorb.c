@@ -42,17 +42,25 @@ static void absorb_node_facts(Cluster *cluster, const Run *run, const StepLog *s
         if (peer && !field_is(record, "result", "dead") &&
             !field_is(record, "result", "unresolved"))
             peer->answers = true;
-        if (field_is(record, "rec", "system") && !node->system)
-            node->system = record;
+        if (field_is(record, "rec", "system"))
+            *(alone ? &node->system_on_retest : &node->system) = record;
         if (field_is(record, "rec", "adapters") && !alone)
             *(same(step->kind, STEP_CLOSING) ? &node->after : &node->before) = record;
-        if (!field_is(record, "rec", "speed") || (alone && step->nodes > 1))
+        if (!field_is(record, "rec", "speed") || (alone && !*field_text(step->spec, "argument")))
             continue;
         speed_add(&node->speeds[NODE_COMPUTE], field_number(record, "compute_mops"), alone);
         speed_add(&node->speeds[NODE_MEMORY], field_number(record, "memory_mb_per_s"), alone);
         if (!field_flag(run->plan, "shared"))
             speed_add(&node->speeds[NODE_CPU_SHARE], field_number(record, "cpu_share"), alone);
     }
+}
+
+static void add_loss(Loss *loss, const StepLog *step, const json_t *record)
+{
+    int retransmits = MAX(0, field_int_or(record, "retransmits", 0));
+    loss->segments += MAX(0, field_int_or(record, "segments", 0));
+    loss->retransmits += retransmits;
+    loss->retransmits_on_retest += same(step->kind, STEP_RETEST) ? retransmits : 0;
 }
 
 static void absorb_sockets(Cluster *cluster, const StepLog *step)
@@ -67,6 +75,7 @@ static void absorb_sockets(Cluster *cluster, const StepLog *step)
                       : field_is(record, "result", "dead") && pair->a->answers && pair->b->answers
                           ? REACH_NOTHING
                           : REACH_UNTRIED;
+        add_loss(&pair->socket_loss, step, record);
         if (same(step->kind, STEP_RETEST)) {
             pair->failed_retests += reach > REACH_ALL;
             pair->passed_retests += reach == REACH_ALL;
@@ -100,9 +109,7 @@ static void absorb_measurement(Cluster *cluster, const StepLog *step, const json
     pair->mpi = MAX(pair->mpi, REACH_ALL);
     pair->passed_retests += same(step->kind, STEP_RETEST);
     pair->tcp |= field_flag(record, "tcp");
-    pair->segments += MAX(0, field_int_or(record, "segments", 0));
-    pair->retransmits += MAX(0, field_int_or(record, "retransmits", 0));
-    pair->lossy_runs += field_int(record, "retransmits") > 0;
+    add_loss(&pair->mpi_loss, step, record);
 }
 
 /* A link is at fault only if both ends were alive to miss each other. */

@@ -1,6 +1,7 @@
 #include "collect/confirm.h"
 
 #include "collect/phrases.h"
+#include "common/fields.h"
 #include "common/hostlist.h"
 #include "common/rundir.h"
 
@@ -59,12 +60,17 @@ static void test_suspects(const Inquiry *inquiry)
     g_autoptr(GPtrArray) good = hostlist_without(inquiry->step->hosts, suspects);
     Trial with =
         good->len > suspects->len ? try_on(inquiry, with_partner(suspects, good)) : TRIAL_PASSED;
-    if (with == TRIAL_PASSED)
+    /* It needs more than the suspects, or there were too few others to tell. */
+    if (with == TRIAL_PASSED) {
+        set_text(inquiry->finding->evidence, "culprit", "unknown");
         repeat_whole(inquiry);
+    }
     if (with != TRIAL_FAILED)
         return;
     Trial without = try_on(inquiry, slice(good, 0, suspects->len + 1));
     inquiry->finding->retest = without == TRIAL_PASSED ? RETEST_ISOLATED : RETEST_CONFIRMED;
+    if (without != TRIAL_PASSED)
+        set_text(inquiry->finding->evidence, "culprit", "unknown");
     if (without == TRIAL_FAILED)
         finding_detail(inquiry->finding, "It also happens without %s, so the node is not to blame.",
                        say_hosts(suspects));
@@ -111,6 +117,7 @@ static void name_core(const Inquiry *inquiry, const GPtrArray *core, const GPtrA
         finding_suspect(inquiry->finding, host, -1);
     finding_detail(inquiry->finding, "Halving the nodes narrowed it to %s%s.", say_hosts(named),
                    named->len > 1 ? " together" : "");
+    set_text(inquiry->finding->evidence, "culprit", named->len == 1 ? "node" : "link");
     if (named->len == 1)
         inquiry->finding->retest = RETEST_ISOLATED;
 }

@@ -39,13 +39,12 @@ Document *digested_from_summary(const json_t *summary)
     return document;
 }
 
-Document *digested_read(const char *dir, GError **error)
+Document *digested_read(const char *dir, const char *name, GError **error)
 {
-    g_autoptr(json_t) digest = rundir_read_json(dir, RUNDIR_DIGEST, error);
+    g_autoptr(json_t) digest = rundir_read_json(dir, name, error);
     if (digest && field_int(digest, "format") != MPIDIAG_FORMAT)
-        g_set_error(error, MPIDIAG_ERROR, 0,
-                    RUNDIR_DIGEST " is of format %d, and this mpidiag reads format %d",
-                    field_int_or(digest, "format", 0), MPIDIAG_FORMAT);
+        g_set_error(error, MPIDIAG_ERROR, 0, "%s is of format %d, and this mpidiag reads format %d",
+                    name, field_int_or(digest, "format", 0), MPIDIAG_FORMAT);
     else if (digest)
         return digested_from_summary(digest);
     g_prefix_error(error, "%s: ", dir);

@@ -9,7 +9,7 @@
 bool digested_write(const char *dir, const Document *document, const json_t *left_out,
                     const char *why, GError **error);
 
-Document *digested_read(const char *dir, GError **error);
+Document *digested_read(const char *dir, const char *name, GError **error);
 
 /* From an object in the form of the summary. */
 Document *digested_from_summary(const json_t *summary);

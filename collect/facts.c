@@ -107,7 +107,7 @@ static const char *state_name(const Pair *pair)
     static const char *const of_reach[] = {"untried", "ok", "dead", "small-only"};
     SpeedState speed = speeds_state(pair->speeds, PAIR_SPEEDS);
     return pair_reach(pair) != REACH_ALL ? of_reach[pair_reach(pair)]
-           : speed == SPEED_SLOW         ? "slow"
+           : speed >= SPEED_REGRESSED    ? "slow"
            : speed >= SPEED_NOISY        ? "doubtful"
                                          : "ok";
 }
@@ -119,6 +119,7 @@ void facts_list_links(json_t *links, const Cluster *cluster)
             continue;
         json_t *entry = json_pack("{so so ss}", "a", text_value(pair->a->host), "b",
                                   text_value(pair->b->host), "state", state_name(pair));
+        set_text(entry, "kind", pair_kind(pair));
         set_figure(entry, "out_mb_per_s", pair->speeds[PAIR_OUT].best);
         set_figure(entry, "back_mb_per_s", pair->speeds[PAIR_BACK].best);
         set_figure(entry, "latency_us", 1 / pair->speeds[PAIR_TRIPS].best);

@@ -132,7 +132,7 @@ static GPtrArray *apply_rules(const Run *run, Document *document)
 {
     g_autoptr(Cluster) cluster = cluster_new(run->hosts);
     cluster_absorb(cluster, run);
-    cluster_judge_speeds(cluster, run->settings);
+    cluster_judge_speeds(cluster, run->settings, run->baselines);
     facts_list_nodes(document->nodes, cluster);
     facts_list_links(document->links, cluster);
     Judge judge = {run, cluster, document->nodes, document->findings,
@@ -145,7 +145,7 @@ static GPtrArray *apply_rules(const Run *run, Document *document)
         run_rules[i](&judge);
     causes_attach(&judge);
     merge_findings(run, judge.findings);
-    causes_mute(&judge);
+    causes_mute(judge.findings, run->settings);
     confirm_breakdowns(&judge);
     merge_sort(judge.findings);
     return judge.wishes;

@@ -186,6 +186,7 @@ Run *run_load(const char *dir, GError **error)
                                             (GDestroyNotify)hwloc_topology_destroy);
     run->damage = g_array_new(FALSE, FALSE, sizeof(Damage));
     run->job = read_optional(run, RUNDIR_JOB, 0);
+    run->baselines = read_optional(run, RUNDIR_BASELINES, 0);
     run->end = read_optional(run, RUNDIR_END, 0);
     if (!rundir_has(dir, RUNDIR_PLAN)) {
         run->hosts = g_ptr_array_new();

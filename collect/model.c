@@ -80,6 +80,7 @@ void run_free(Run *run)
     json_decref(run->settings);
     json_decref(run->end);
     json_decref(run->job);
+    json_decref(run->baselines);
     g_clear_pointer(&run->hosts, g_ptr_array_unref);
     g_ptr_array_unref(run->steps);
     g_hash_table_unref(run->topologies);

@@ -115,6 +115,7 @@ typedef struct {
     json_t *settings;
     json_t *end; /* each of these is NULL if its file is missing */
     json_t *job;
+    json_t *baselines;
     GPtrArray *hosts;
     GPtrArray *steps;       /* StepLog: the sweep, then trials and retests */
     GHashTable *topologies; /* file name to hwloc_topology_t */

@@ -1,5 +1,6 @@
 #include "collect/speeds.h"
 
+#include "common/fields.h"
 #include "common/statistics.h"
 
 #include <math.h>
@@ -81,4 +82,13 @@ SpeedState speeds_state(const Speed *speeds, int count)
     for (int i = 0; i < count; i++)
         worst = MAX(worst, speeds[i].state);
     return worst;
+}
+
+void speed_judge_history(Speed *speed, const json_t *limits)
+{
+    if (speed->best <= 0 || speed->best >= field_number(limits, "floor") ||
+        speed->state == SPEED_SLOW)
+        return;
+    speed->state = speed->retests < SPEED_RETESTS_NEEDED ? SPEED_SUSPECT : SPEED_REGRESSED;
+    speed->usual = field_number(limits, "usual");
 }

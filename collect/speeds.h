@@ -9,9 +9,10 @@ enum { SPEED_RETESTS_NEEDED = 5, SPEED_RETESTS_KEPT = 8 };
 typedef enum {
     SPEED_UNCOMPARED, /* not measured, or without a peer */
     SPEED_FINE,
-    SPEED_CLEARED, /* slow among all others, but not alone */
-    SPEED_NOISY,   /* slow in every retest, but so were its peers in some */
-    SPEED_SUSPECT, /* slow so far, and in need of retests */
+    SPEED_CLEARED,   /* slow among all others, but not alone */
+    SPEED_NOISY,     /* slow in every retest, but so were its peers in some */
+    SPEED_SUSPECT,   /* slow so far, and in need of retests */
+    SPEED_REGRESSED, /* no slower than its peers, but in every retest below its own history */
     SPEED_SLOW,
 } SpeedState;
 
@@ -33,3 +34,6 @@ void speeds_judge(const GPtrArray *speeds, double share);
 
 /* The worst state among them. */
 SpeedState speeds_state(const Speed *speeds, int count);
+
+/* After speeds_judge: holds the speed to {"usual", "floor"} from its history, which may be NULL. */
+void speed_judge_history(Speed *speed, const json_t *limits);

@@ -12,6 +12,8 @@
 #define RUNDIR_REPORT "report.txt"
 #define RUNDIR_PAGE "report.html"
 #define RUNDIR_DIGEST "digest.json"
+#define RUNDIR_BASELINES "baselines.json"
+#define RUNDIR_NIGHT "night.json" /* marks a directory of several runs, with one summary */
 #define RUNDIR_CONTEXT "context"
 #define RUNDIR_STEPS "steps"
 

@@ -10,7 +10,8 @@ int schedule_all_rounds(int nodes)
 int schedule_partner(int nodes, int rounds, int shift, int round, int node)
 {
     long circle = schedule_all_rounds(nodes);
-    long turn = (round * circle / rounds + shift) % circle;
+    /* Turns half a circle apart give nearly the same pairs, so a small sample keeps to one half. */
+    long turn = (round * circle / (2L * rounds < circle ? 2L * rounds : rounds) + shift) % circle;
     if (node == circle)
         return (int)turn;
     int partner = (int)((2 * turn - node + circle) % circle);

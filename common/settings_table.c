@@ -40,6 +40,19 @@ const Setting settings_table[] = {
     {"thresholds.memlock", SETTING_BYTES, "256M", 0, 1048576 * MIB, NULL},
     {"thresholds.clock_skew", SETTING_SECONDS, "2", 0.001, 366 * DAY, NULL},
 
+    {"nightly.node_hours", SETTING_NUMBER, "100", 0, 1e9, NULL},
+    {"nightly.group_size", SETTING_COUNT, "8", 1, 200000, NULL},
+    {"nightly.window", SETTING_SECONDS, "4h", 1, 7 * DAY, NULL},
+    {"nightly.start_wait", SETTING_SECONDS, "10m", 1, 7 * DAY, NULL},
+    {"nightly.wait_after_days", SETTING_NUMBER, "3", 0, 1e5, NULL},
+    {"nightly.unseen_days", SETTING_NUMBER, "7", 0, 1e5, NULL},
+    {"nightly.learning_nights", SETTING_COUNT, "3", 1, 20, NULL},
+    {"nightly.remind_days", SETTING_NUMBER, "7", 0, 1e5, NULL},
+    {"nightly.keep_logs_days", SETTING_NUMBER, "14", 0, 1e5, NULL},
+    {"nightly.max_drained", SETTING_COUNT, "2", 0, 200000, NULL},
+    {"nightly.notify", SETTING_TEXT, "", .words = NULL},
+    {"nightly.prometheus_file", SETTING_TEXT, "", .words = NULL},
+
     {"findings.mute", SETTING_MUTES, "", .words = NULL},
     {.name = NULL},
 };

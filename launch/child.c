@@ -4,6 +4,7 @@
 
 #include <glib-unix.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -163,4 +164,29 @@ char *child_ask(const char *const *argv, char **env, double seconds, GString *ou
     else
         g_set_error(error, MPIDIAG_ERROR, 0, "%s gave no answer within %.0f s", argv[0], seconds);
     return NULL;
+}
+
+static void read_from(gpointer fd)
+{
+    dup2(GPOINTER_TO_INT(fd), STDIN_FILENO);
+}
+
+bool child_feed(const char *const *argv, const char *input, double seconds, GError **error)
+{
+    FILE *file = tmpfile();
+    Child child = {.fds = {-1, -1}};
+    bool started = (file && fputs(input, file) >= 0 && fseek(file, 0, SEEK_SET) == 0) ||
+                   FAIL(error, "cannot write a temporary file");
+    started = started && g_spawn_async(NULL, (char **)argv, NULL,
+                                       G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, read_from,
+                                       GINT_TO_POINTER(fileno(file)), &child.pid, error);
+    if (file)
+        fclose(file);
+    if (!started)
+        return false;
+    for (double until = seconds_now() + seconds; child_poll(&child, 0.1) && seconds_now() < until;)
+        ;
+    child_stop(&child, SIGTERM);
+    return (child.exited && child.exit_code == 0) ||
+           FAIL(error, "%s ended with status %d", argv[0], child.exit_code);
 }

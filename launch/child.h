@@ -36,3 +36,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Child, child_free)
  * command fails or takes longer than `seconds`; `output`, if given, gets both streams even so. */
 char *child_ask(const char *const *argv, char **env, double seconds, GString *output,
                 GError **error);
+
+/* The same, with `input` on its standard input. What it starts, such as a mail's delivery, may
+ * outlive it. */
+bool child_feed(const char *const *argv, const char *input, double seconds, GError **error);

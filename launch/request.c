@@ -44,7 +44,9 @@ static Pool find_pool(const char *const *options)
     const char *partition = sbatch_option(options, 'p', "partition");
     const char *exclude = sbatch_option(options, 'x', "exclude");
     partition = partition ? partition : g_getenv("SBATCH_PARTITION");
-    g_autoptr(GPtrArray) nodes = slurm_nodes(NULL, NULL);
+    /* Asked once, however many jobs a nightly pass plans. */
+    static GPtrArray *nodes;
+    nodes = nodes ? nodes : slurm_nodes(NULL, NULL);
     g_autoptr(GPtrArray) excluded = hostlist_expand(exclude ? exclude : "", NULL);
     g_auto(GStrv) partitions = g_strsplit(partition ? partition : "", ",", 2);
     for (guint i = 0; nodes && i < nodes->len; i++) {
@@ -135,6 +137,23 @@ static void ask_for_cpus(Request *request, const json_t *settings)
              most * field_int_or(settings, "sweep.cpus_per_task", 1));
 }
 
+static int limit_minutes(const Request *request, const char *const *user_options)
+{
+    const char *user_time = sbatch_option(user_options, 't', "time");
+    double seconds = user_time ? slurm_parse_time(user_time) : 0;
+    return isfinite(seconds) && seconds > 0 ? (int)fmin(ceil(seconds / 60), G_MAXINT)
+                                            : request->minutes;
+}
+
+int request_minutes(const json_t *settings, const char *const *user_options, int nodes,
+                    GError **error)
+{
+    Request request = {.nodes = nodes};
+    return work_out_time(&request, settings, find_pool(user_options).largest, error)
+               ? limit_minutes(&request, user_options)
+               : 0;
+}
+
 Request *request_new(const json_t *settings, const char *const *user_options, GError **error)
 {
     g_autoptr(Request) request = g_new0(Request, 1);
@@ -143,9 +162,7 @@ Request *request_new(const json_t *settings, const char *const *user_options, GE
     request->nodes = count_nodes(settings, user_options, &pool, error);
     if (!request->nodes || !work_out_time(request, settings, pool.largest, error))
         return NULL;
-    const char *user_time = sbatch_option(user_options, 't', "time");
-    if (user_time && isfinite(slurm_parse_time(user_time)) && slurm_parse_time(user_time) > 0)
-        request->minutes = (int)fmin(ceil(slurm_parse_time(user_time) / 60), G_MAXINT);
+    request->minutes = limit_minutes(request, user_options);
     request->node_hours = request->nodes * (request->minutes / 60.0);
     double cap = field_number(settings, "submit.max_node_hours");
     if (request->node_hours > cap) {

@@ -14,6 +14,11 @@ typedef struct {
 /* Asks SLURM about the partition if it can. Fails for a sweep that could never run there, or
  * that is above the cap on node-hours. `user_options` is NULL-terminated. */
 Request *request_new(const json_t *settings, const char *const *user_options, GError **error);
+
+/* The time limit that a request for this many nodes would have; 0 on failure. */
+int request_minutes(const json_t *settings, const char *const *user_options, int nodes,
+                    GError **error);
+
 void request_free(Request *request);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Request, request_free)

@@ -1,5 +1,6 @@
 #include "launch/slurm.h"
 
+#include "common/fields.h"
 #include "common/hostlist.h"
 #include "common/words.h"
 #include "launch/argv.h"
@@ -7,6 +8,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define ROLL_CALL_SECONDS 3.0
 
@@ -27,14 +29,15 @@ static char **query_lines(const char *const *argv, GError **error)
 GPtrArray *slurm_nodes(const char *hosts, GError **error)
 {
     const char *argv[] = {
-        "sinfo", "-h", "-N", "-a", "-o", "%N|%P|%t|%c|%Z|%m|%o", hosts ? "-n" : NULL, hosts, NULL};
+        "sinfo", "-h", "-N", "-a", "-o", "%N|%P|%t|%c|%Z|%m|%o|%a", hosts ? "-n" : NULL,
+        hosts,   NULL};
     g_auto(GStrv) lines = query_lines(argv, error);
     if (!lines)
         return NULL;
     GPtrArray *nodes = g_ptr_array_new_with_free_func(g_free);
     for (char **line = lines; *line; line++) {
         g_auto(GStrv) fields = g_strsplit(*line, "|", -1);
-        if (g_strv_length(fields) != 7)
+        if (g_strv_length(fields) != 8)
             continue;
         SlurmNode *node = g_new0(SlurmNode, 1);
         node->in_default_partition = g_str_has_suffix(fields[1], "*");
@@ -44,6 +47,7 @@ GPtrArray *slurm_nodes(const char *hosts, GError **error)
         node->cpus = (int)strtol(fields[3], NULL, 10);
         node->threads_per_core = MAX(1, (int)strtol(fields[4], NULL, 10));
         node->memory_mb = strtol(fields[5], NULL, 10);
+        node->partition_is_up = same(fields[7], "up");
         node->address = g_intern_string(fields[6]);
         g_ptr_array_add(nodes, node);
     }
@@ -77,6 +81,40 @@ GPtrArray *slurm_job_hosts(const char *job)
     g_auto(GStrv) lines = query_lines(
         (const char *[]){"squeue", "-h", "-t", "running", "-j", job, "-o", "%N", NULL}, NULL);
     return lines && lines[0] ? hostlist_expand(lines[0], NULL) : NULL;
+}
+
+GPtrArray *slurm_own_jobs(const char *name, GError **error)
+{
+    g_auto(GStrv) lines =
+        query_lines((const char *[]){"squeue", "-h", "-a", "-u", say("%u", getuid()), "-n", name,
+                                     "-o", "%i|%T|%y", NULL},
+                    error);
+    GPtrArray *jobs = lines ? g_ptr_array_new_with_free_func(g_free) : NULL;
+    for (char **line = lines; line && *line; line++) {
+        g_auto(GStrv) fields = g_strsplit(*line, "|", -1);
+        if (g_strv_length(fields) != 3 || slurm_job_is_over(fields[1]))
+            continue;
+        SlurmJob *job = g_new(SlurmJob, 1);
+        *job = (SlurmJob){g_intern_string(fields[0]), same(fields[1], "PENDING"),
+                          same(fields[1], "COMPLETING"), (int)strtol(fields[2], NULL, 10)};
+        g_ptr_array_add(jobs, job);
+    }
+    return jobs;
+}
+
+json_t *slurm_reasons(GError **error)
+{
+    g_auto(GStrv) lines =
+        query_lines((const char *[]){"sinfo", "-h", "-N", "-a", "-o", "%N|%t|%E", NULL}, error);
+    json_t *reasons = lines ? json_object() : NULL;
+    for (char **line = lines; line && *line; line++) {
+        g_auto(GStrv) fields = g_strsplit(*line, "|", 3);
+        if (g_strv_length(fields) == 3 &&
+            (!same(fields[2], "none") ||
+             g_regex_match_simple("^(dr|down|fail)", fields[1], G_REGEX_RAW, 0)))
+            set_text(reasons, fields[0], fields[2]);
+    }
+    return reasons;
 }
 
 bool slurm_job_is_over(const char *state)

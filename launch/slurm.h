@@ -12,6 +12,7 @@ typedef struct {
     const char *address;
     gint64 memory_mb;
     bool in_default_partition;
+    bool partition_is_up;
     int cpus;
     int threads_per_core;
 } SlurmNode;
@@ -29,6 +30,19 @@ const char *slurm_job_state(const char *job, const char **reason, GError **error
 GPtrArray *slurm_job_hosts(const char *job);
 
 bool slurm_job_is_over(const char *state);
+
+typedef struct {
+    const char *id;
+    bool pending;
+    bool completing;
+    int nice;
+} SlurmJob;
+
+/* This user's jobs of that name that are not over, as SlurmJob. */
+GPtrArray *slurm_own_jobs(const char *name, GError **error);
+
+/* An object of the nodes that are down or drained, each with its reason. */
+json_t *slurm_reasons(GError **error);
 
 /* Seconds until the job's time limit; INFINITY if it has none, or if SLURM does not say. */
 double slurm_time_left(const char *job);

@@ -3,7 +3,7 @@
 #include "common/fields.h"
 #include "common/words.h"
 
-enum { MAX_PLAIN_ROWS = 3 };
+enum { MAX_PLAIN_ROWS = 3, CROWDED_STEPS = 16 };
 
 static void add_cell(GPtrArray *row, const char *text)
 {
@@ -79,7 +79,9 @@ GPtrArray *grid_build(const Document *document, const Table *table, bool full)
     for (size_t i = 0; i < json_array_size(document->steps); i++)
         if (field_is(json_array_get(document->steps, i), "probe", table->probe))
             g_ptr_array_add(left, json_array_get(document->steps, i));
-    bool fold = !full && left->len > MAX_PLAIN_ROWS;
+    bool fold =
+        !full && (left->len > MAX_PLAIN_ROWS || json_array_size(document->steps) > CROWDED_STEPS);
+    bool crowded = json_array_size(document->steps) > CROWDED_STEPS;
 
     GPtrArray *rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_ptr_array_add(rows, title_row(table));
@@ -89,7 +91,7 @@ GPtrArray *grid_build(const Document *document, const Table *table, bool full)
         for (guint i = 0; i < left->len && (fold || !group->len);) {
             const json_t *step = left->pdata[i];
             if (field_is(step, "status", field_text(first, "status")) &&
-                field_int(step, "nodes") == field_int(first, "nodes"))
+                (crowded || field_int(step, "nodes") == field_int(first, "nodes")))
                 g_ptr_array_add(group, g_ptr_array_remove_index(left, i));
             else
                 i++;

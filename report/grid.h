@@ -7,5 +7,5 @@
 enum { GRID_LEADING_COLUMNS = 4 };
 
 /* An array of rows, each an array of interned strings; the first row holds the titles. Unless
- * `full`, steps with one status and node count share a row, with ranges, once there are many. */
+ * `full`, steps with one status share a row, with ranges, once there are many. */
 GPtrArray *grid_build(const Document *document, const Table *table, bool full);

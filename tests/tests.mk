@@ -5,21 +5,24 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 FAULT_LIBRARIES := $(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/faults/*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
 
+# A directory of hwloc XML files of real machines, on which the binding rules are tested too.
+export TOPOLOGIES ?= ../shared/topologies
+
 .PHONY: test fault-matrix test-mpis test-tools unit lint format lab-demo
 
 test-tools: all $(FAULT_LIBRARIES) $(TEST_PROGRAMS)
 
 # TESTS may name some of the files in tests/e2e.
 test: test-tools $(UNIT_TESTS)
-	@tests/run $(BUILD) $(TESTS)
+	+@tests/run $(BUILD) $(TESTS)
 
 # OPENMPI5, MPICH5, MVAPICH and INTELMPI may give the prefixes of more libraries.
 test-mpis:
-	@tests/mpis/run.sh $(BUILD)
+	+@tests/mpis/run.sh $(BUILD)
 
 # SEEDS may give several seeds, and FAULTS some of the names in tests/matrix/faults.sh.
 fault-matrix: test-tools
-	@tests/matrix/run.sh $(BUILD)
+	+@tests/matrix/run.sh $(BUILD)
 
 unit: $(UNIT_TESTS)
 	@for test in $^; do $$test || exit; done

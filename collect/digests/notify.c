@@ -145,10 +145,10 @@ static void conclude(Judge *judge, const GPtrArray *steps)
 
 static const Column columns[] = {
     {"rounds", "rounds", "", SENSE_NONE, 0},
-    {"delay at 0.25", "delay_ms_250us_x1", "", SENSE_NONE, 0},
-    {"1", "delay_ms_1000us_x1", "", SENSE_NONE, 0},
-    {"4 ms poll", "delay_ms_4000us_x1", "", SENSE_NONE, 0},
-    {"16 Tests", "delay_ms_4000us_x16", "ms", SENSE_LESS, 1},
+    {"delay ms: poll 0.25", "delay_ms_250us_x1", "", SENSE_NONE, 0},
+    {"poll 1", "delay_ms_1000us_x1", "", SENSE_NONE, 0},
+    {"poll 4", "delay_ms_4000us_x1", "", SENSE_NONE, 0},
+    {"4, 16 Tests", "delay_ms_4000us_x16", "", SENSE_LESS, 1},
     {0},
 };
 

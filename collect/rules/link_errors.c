@@ -2,30 +2,44 @@
 #include "collect/rules/rules.h"
 
 /* Healthy TCP sends a few segments again, when an acknowledgement is merely late. */
-enum { MIN_RETRANSMITS = 40 };
+enum { MIN_RETRANSMITS = 40, MIN_TRICKLE_RETRANSMITS = 5 };
+
+/* The count that shows a loss, or NULL. Plain sockets say nothing of an MPI that uses no TCP. */
+static const Loss *loss_of(const Pair *pair, double share)
+{
+    const Loss *mpi = &pair->mpi_loss;
+    const Loss *sockets = &pair->socket_loss;
+    if (pair->tcp && mpi->retransmits >= MIN_RETRANSMITS &&
+        (double)mpi->retransmits > share * (double)mpi->segments)
+        return mpi;
+    return (pair->tcp || pair->mpi != REACH_ALL) &&
+                   sockets->retransmits >= MIN_TRICKLE_RETRANSMITS &&
+                   (double)sockets->retransmits > share * (double)sockets->segments
+               ? sockets
+               : NULL;
+}
 
 static PairVerdict test_loss(const Pair *pair, const void *share)
 {
-    if (!pair->tcp)
-        return PAIR_UNKNOWN;
-    return pair->retransmits >= MIN_RETRANSMITS &&
-                   (double)pair->retransmits > *(const double *)share * (double)pair->segments
-               ? PAIR_BAD
-               : PAIR_GOOD;
+    return loss_of(pair, *(const double *)share)     ? PAIR_BAD
+           : pair->tcp || pair->socket_loss.segments ? PAIR_GOOD
+                                                     : PAIR_UNKNOWN;
 }
 
-static void report_loss(Judge *judge, const Culprit *culprit)
+static void report_loss(Judge *judge, const Culprit *culprit, double share)
 {
     gint64 segments = 0;
     gint64 retransmits = 0;
-    bool again = false;
+    gint64 again = 0;
+    int retests = 0;
     FOR_EACH (const Pair, pair, culprit->pairs) {
-        segments += pair->segments;
-        retransmits += pair->retransmits;
-        again |= pair->passed_retests && pair->lossy_runs > 2;
+        segments += loss_of(pair, share)->segments;
+        retransmits += loss_of(pair, share)->retransmits;
+        again += pair->mpi_loss.retransmits_on_retest + pair->socket_loss.retransmits_on_retest;
+        retests += pair->passed_retests;
     }
     Finding *finding = judge_add_culprit(judge, "link-errors", SEVERITY_WARN, culprit);
-    finding->probe = "links";
+    finding->probe = run_planned(judge->run, "links") ? "links" : "node";
     finding->summary =
         say("Packets are lost %s: TCP sent %s%% of its segments again.", say_culprit(culprit),
             say_number(100.0 * (double)retransmits / (double)MAX(segments, 1)));
@@ -33,7 +47,15 @@ static void report_loss(Judge *judge, const Culprit *culprit)
                       "the cable.";
     set_int(finding->evidence, "segments", segments);
     set_int(finding->evidence, "retransmits", retransmits);
-    if (again)
+    const Pair *first = culprit->pairs->pdata[0];
+    g_autoptr(GPtrArray) ends = g_ptr_array_new();
+    hostlist_add(ends, first->a->host);
+    hostlist_add(ends, first->b->host);
+    if (!retests)
+        judge_wish(judge, loss_of(first, share) == &first->mpi_loss ? "links" : "node", ends, NULL);
+    else if (again < MIN_TRICKLE_RETRANSMITS / 2)
+        finding->retest = RETEST_INTERMITTENT;
+    else
         finding->retest = culprit->kind == CULPRIT_NODE ? RETEST_ISOLATED : RETEST_CONFIRMED;
 }
 
@@ -103,9 +125,9 @@ void rule_link_errors(Judge *judge)
     double share = field_number(judge->run->settings, "thresholds.retransmit_share");
     g_autoptr(GPtrArray) culprits = culprits_find(judge->cluster, test_loss, &share);
     for (guint i = 0; i < MIN(culprits->len, MAX_CULPRITS); i++)
-        report_loss(judge, culprits->pdata[i]);
+        report_loss(judge, culprits->pdata[i], share);
     FOR_EACH (const Node, node, judge->cluster->nodes)
         check_counters(judge, node);
-    if (!run_planned(judge->run, "links") && judge->cluster->nodes->len > 1)
+    if (!culprits->len && !run_planned(judge->run, "links") && judge->cluster->nodes->len > 1)
         check_totals(judge, share);
 }

@@ -46,6 +46,22 @@ static const struct {
      "LimitMEMLOCK=infinity for slurmd, and PropagateResourceLimitsExcept=MEMLOCK in slurm.conf."},
 };
 
+static void confirm(Judge *judge, Finding *finding, Check *check)
+{
+    guint retested = 0;
+    guint again = 0;
+    FOR_EACH (const char, host, finding->hosts) {
+        Node later = *cluster_node(judge->cluster, host);
+        later.system = later.system_on_retest;
+        retested += later.system != NULL;
+        again += later.system && check(&later, judge->run->settings);
+    }
+    if (retested < finding->hosts->len)
+        judge_wish(judge, "node", finding->hosts, "part=system");
+    else
+        finding->retest = again == retested ? RETEST_CONFIRMED : RETEST_INTERMITTENT;
+}
+
 void rule_node_setup(Judge *judge)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
@@ -65,5 +81,6 @@ void rule_node_setup(Judge *judge)
             continue;
         finding->summary = say("On %s, %s.", say_hosts(finding->hosts), first);
         finding->advice = checks[i].advice;
+        confirm(judge, finding, checks[i].check);
     }
 }

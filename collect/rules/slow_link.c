@@ -1,4 +1,4 @@
-/* slow-link, and slow-node where most links of one node are slow. */
+/* slow-link; slow-node where most links of one node are slow; and the regression of links. */
 #include "collect/phrases.h"
 #include "collect/rules/rules.h"
 
@@ -52,7 +52,7 @@ static bool weigh(Retest *retest, const Culprit *culprit)
     FOR_EACH (const Pair, pair, culprit->pairs) {
         screened += pair->speeds[PAIR_OUT].retests > 0;
         settled += state_of(pair) != SPEED_SUSPECT;
-        slow += state_of(pair) == SPEED_SLOW;
+        slow += state_of(pair) >= SPEED_REGRESSED;
     }
     bool screening = screened < MIN(count, SCREENED_PAIRS);
     if (!screening && slow >= MIN(count, 2))
@@ -114,20 +114,26 @@ static void report(Judge *judge, const Culprit *culprit)
 {
     const Pair *pair = NULL;
     FOR_EACH (const Pair, each, culprit->pairs)
-        pair = !pair && state_of(each) == SPEED_SLOW ? each : pair;
+        pair = !pair || state_of(each) > state_of(pair) ? each : pair;
     const Speed *speed = pair->speeds;
-    while (speed->state != SPEED_SLOW)
+    while (speed->state != state_of(pair))
         speed++;
     bool latency = speed == &pair->speeds[PAIR_TRIPS];
+    bool regressed = speed->state == SPEED_REGRESSED;
     bool of_node = culprit->kind == CULPRIT_NODE;
-    Finding *finding =
-        judge_add_culprit(judge, of_node ? "slow-node" : "slow-link", SEVERITY_WARN, culprit);
+    Finding *finding = judge_add_culprit(judge,
+                                         regressed ? "regression"
+                                         : of_node ? "slow-node"
+                                                   : "slow-link",
+                                         SEVERITY_WARN, culprit);
     double value = latency ? 1 / speed->best : speed->best;
     double usual = latency ? 1 / speed->usual : speed->usual;
     finding->probe = "links";
-    finding->summary = say("%s %s is %s %s at best, where comparable pairs have %s.",
-                           latency ? "Latency" : "Bandwidth", say_culprit(culprit),
-                           say_number(value), latency ? "us" : "MB/s", say_number(usual));
+    finding->summary =
+        say("%s %s is %s %s at best, where %s %s: %s times worse.",
+            latency ? "Latency" : "Bandwidth", say_culprit(culprit), say_number(value),
+            latency ? "us" : "MB/s", regressed ? "it used to be" : "comparable pairs have",
+            say_number(usual), say_number(speed->usual / speed->best));
     set_number(finding->evidence, latency ? "latency_us" : "mb_per_s", value);
     set_number(finding->evidence, "usual", usual);
     finding->advice = of_node ? say("check the speed that %s's adapter and switch port agreed on, "

@@ -1,4 +1,4 @@
-/* A node whose core or memory is slower than those of its like. */
+/* A node whose core or memory is slower than those of its like, or than they used to be. */
 #include "collect/phrases.h"
 #include "collect/rules/rules.h"
 
@@ -20,15 +20,18 @@ static void report(Judge *judge, const Node *node)
          "look for stray processes, and for a CPU quota on its jobs."},
     };
     int which = 0;
-    while (node->speeds[which].state != SPEED_SLOW)
+    while (node->speeds[which].state != speeds_state(node->speeds, NODE_SPEEDS))
         which++;
     const Speed *speed = &node->speeds[which];
-    Finding *finding = judge_add(judge, "slow-node", SEVERITY_WARN, NULL);
+    bool regressed = speed->state == SPEED_REGRESSED;
+    Finding *finding =
+        judge_add(judge, regressed ? "regression" : "slow-node", SEVERITY_WARN, NULL);
     finding->probe = "node";
     finding_suspect(finding, node->host, -1);
     finding->summary =
-        say("%s %s %s %s at best, where its like reach %s.", node->host, figures[which].what,
-            say_number(speed->best), figures[which].unit, say_number(speed->usual));
+        say("%s %s %s %s at best, where %s %s.", node->host, figures[which].what,
+            say_number(speed->best), figures[which].unit,
+            regressed ? "it used to reach" : "its like reach", say_number(speed->usual));
     finding->advice = figures[which].advice;
     set_number(finding->evidence, figures[which].key, speed->best);
     set_number(finding->evidence, "usual", speed->usual);
@@ -48,7 +51,7 @@ void rule_slow_node(Judge *judge)
     g_autoptr(GHashTable) needs_control = g_hash_table_new(NULL, NULL);
     FOR_EACH (const Node, node, judge->cluster->nodes) {
         SpeedState state = speeds_state(node->speeds, NODE_SPEEDS);
-        if (state == SPEED_SLOW)
+        if (state >= SPEED_REGRESSED)
             report(judge, node);
         else if (state >= SPEED_NOISY)
             hostlist_add(doubtful, node->host);

@@ -1,5 +1,5 @@
-/* Describes a node without MPI, so that it answers where MPI_Init cannot. With "part=counters" or
- * "part=speed" it does only that, for the end of a run and for retests. */
+/* Describes a node without MPI, so that it answers where MPI_Init cannot. With "part=" and one of
+ * system, counters or speed it does only that, for the end of a run and for retests. */
 #include "probes/harness/job.h"
 #include "probes/harness/log.h"
 #include "probes/harness/process.h"
@@ -39,8 +39,9 @@ int main(int argc, char **argv)
     process_start(argv, "node", NULL, NULL);
     const char *part = job_text("part", "all");
     bool all = strcmp(part, "all") == 0;
-    if (all) {
+    if (all)
         sockets_listen();
+    if (all || strcmp(part, "system") == 0) {
         progress_phase("describing the node", false);
         log_facts(argv[0]);
     }

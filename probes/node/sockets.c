@@ -8,6 +8,7 @@
 #include "probes/harness/pattern.h"
 #include "probes/harness/process.h"
 #include "probes/harness/progress.h"
+#include "probes/harness/traffic.h"
 #include "probes/node/node.h"
 
 #include <limits.h>
@@ -22,7 +23,13 @@
 
 #define ATTEMPT_SECONDS 0.4
 
-enum { MAX_PEERS = 9, SAMPLED_PEERS = 4, CLOCK_TRIPS = 4, LARGE_BYTES = 128 * 1024 };
+enum {
+    MAX_PEERS = 9,
+    SAMPLED_PEERS = 4,
+    CLOCK_TRIPS = 4,
+    LARGE_BYTES = 128 * 1024,
+    TRICKLE_BYTES = 512
+};
 enum { FIRST_PORT = 20000, PORT_CHOICES = 10000, PORT_SPAN = 1000 };
 
 typedef struct {
@@ -96,7 +103,8 @@ static void *answer(void *data)
          trips++)
         move(fd, &(double){clock_read(CLOCK_REALTIME)}, sizeof(double), true);
     if (trips == CLOCK_TRIPS && move(fd, buffer, LARGE_BYTES, false) &&
-        move(fd, buffer, LARGE_BYTES, true))
+        move(fd, buffer, LARGE_BYTES, true) && move(fd, buffer, LARGE_BYTES, false) &&
+        move(fd, buffer, 1, true))
         move(fd, buffer, 1, false); /* until the visitor has it all, and hangs up */
     close(fd);
     free(buffer);
@@ -251,6 +259,17 @@ static int connect_to(const Peer *peer, const struct addrinfo *host)
     return -1;
 }
 
+/* Too gentle to congest anything, so whatever TCP has to send again was lost on the way. */
+static bool trickle(int fd)
+{
+    for (size_t at = 0; at < LARGE_BYTES; at += TRICKLE_BYTES) {
+        if (!move(fd, pool + at, TRICKLE_BYTES, true))
+            return false;
+        clock_sleep(0.0004);
+    }
+    return move(fd, &(char){0}, 1, false);
+}
+
 static void converse(const Peer *peer, int fd)
 {
     set_timeout(fd, patience());
@@ -270,8 +289,15 @@ static void converse(const Peer *peer, int fd)
     unsigned char *echo = process_alloc(LARGE_BYTES);
     bool large = trips == CLOCK_TRIPS && move(fd, pool, LARGE_BYTES, true) &&
                  move(fd, echo, LARGE_BYTES, false);
+    Traffic before = traffic_of_socket(fd);
+    bool trickled = large && trickle(fd);
+    Traffic after = traffic_of_socket(fd);
     Record record;
     begin_result(&record, peer, large ? "passes" : trips == CLOCK_TRIPS ? "small-only" : "absent");
+    if (trickled) {
+        record_int(&record, "segments", after.segments - before.segments);
+        record_int(&record, "retransmits", after.retransmits - before.retransmits);
+    }
     if (trips) {
         record_real(&record, "trip_s", shortest);
         record_real(&record, "clock_offset_s", offset);

@@ -8,7 +8,7 @@
 #include <glib/gstdio.h>
 
 /* Logs shrink about tenfold, so this many bytes of them leave a bundle under 150 KB. */
-enum { WHOLE_UP_TO_BYTES = 700 * 1000, SUSPECT_LOGS = 16, SAMPLE_LOGS = 2 };
+enum { WHOLE_UP_TO_BYTES = 550 * 1000, SUSPECT_LOGS = 16, SAMPLE_LOGS = 2, MAX_SAMPLES = 24 };
 
 static void list_into(GPtrArray *files, const char *dir, const char *under)
 {
@@ -36,8 +36,8 @@ GPtrArray *contents_list(const char *dir)
 /* Users keep other things in run directories, and those are nobody else's business. */
 static bool belongs_to_the_run(const char *file)
 {
-    const char *const at_the_top[] = {RUNDIR_PLAN,   RUNDIR_END,    RUNDIR_JOB,
-                                      RUNDIR_SCRIPT, RUNDIR_DIGEST, NULL};
+    const char *const at_the_top[] = {RUNDIR_PLAN,   RUNDIR_END,       RUNDIR_JOB, RUNDIR_SCRIPT,
+                                      RUNDIR_DIGEST, RUNDIR_BASELINES, NULL};
     return g_strv_contains(at_the_top, file) ||
            g_regex_match_simple("^(" RUNDIR_CONTEXT "|" RUNDIR_STEPS
                                 "/[^/]+)/([^/]+\\.(jsonl?|txt|xml)|" STEPDIR_HOSTS "|more-jobs)$",
@@ -93,6 +93,7 @@ Contents contents_choose(const char *dir, const Document *document)
     bool whole = log_bytes(dir, all) <= WHOLE_UP_TO_BYTES;
     g_autoptr(GHashTable) wanted = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(json_t) sampled = json_object();
+    int samples = 0;
     want_logs(wanted, document, document->findings);
     FOR_EACH (const char, file, all) {
         if (!belongs_to_the_run(file))
@@ -100,7 +101,8 @@ Contents contents_choose(const char *dir, const Document *document)
         g_autofree char *step = g_path_get_dirname(file);
         bool kept = whole || !g_str_has_suffix(file, STEPDIR_LOG_SUFFIX) ||
                     g_hash_table_contains(wanted, file);
-        bool sample = !kept && field_int(sampled, step) < SAMPLE_LOGS;
+        bool sample = !kept && field_int(sampled, step) < SAMPLE_LOGS && samples < MAX_SAMPLES;
+        samples += sample;
         set_int(sampled, step, field_int(sampled, step) + sample);
         if (kept || sample) {
             g_ptr_array_add(contents.files, g_strdup(file));

@@ -252,8 +252,8 @@ static json_t *redact_value(Redactor *redactor, const char *key, json_t *value)
     const char *name = NULL;
     json_t *item = NULL;
     json_object_foreach (value, name, item) {
-        /* Only these two objects are keyed by data. */
-        g_autofree char *new_name = same(key, "sources") || same(key, "bytes")
+        /* Only these objects are keyed by data. */
+        g_autofree char *new_name = same(key, "sources") || same(key, "nodes") || same(key, "bytes")
                                         ? redactor_text(redactor, name, -1)
                                         : g_strdup(name);
         json_object_set_new(copy, new_name, redact_value(redactor, name, item));

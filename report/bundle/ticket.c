@@ -94,16 +94,17 @@ static void write_versions(GString *out, const Document *document)
 /* Indented, and on one line each, so that nothing in them can end the block. */
 static void write_failing_step(GString *out, const Document *document)
 {
+    const Finding *first = document->verdict > SEVERITY_INFO ? document->findings->pdata[0] : NULL;
     for (size_t i = 0; i < json_array_size(document->steps); i++) {
         const json_t *step = json_array_get(document->steps, i);
-        if (field_is(step, "status", "pass") || !json_object_get(step, "command"))
+        if (!first || !finding_has_step(first, field_int_or(step, "id", 0)) ||
+            !json_object_get(step, "command"))
             continue;
         g_autofree char *command = text_printable(say_command(json_object_get(step, "command")));
-        g_string_append_printf(
-            out, "\nThe first step that did not pass was started with:\n\n    %s\n", command);
+        g_string_append_printf(out, "\nThe first step that showed it was started with:\n\n    %s\n",
+                               command);
         break;
     }
-    const Finding *first = document->verdict > SEVERITY_INFO ? document->findings->pdata[0] : NULL;
     first = first && first->effects->len ? first->effects->pdata[0] : first;
     const json_t *lines = first ? json_object_get(first->evidence, "output") : NULL;
     for (size_t i = 0; i < MIN(json_array_size(lines), 12); i++) {

@@ -7,15 +7,7 @@
 
 #include <math.h>
 
-enum {
-    MAX_SIDE = 50,
-    MAP = 600,
-    MAX_CELL = 64,
-    MARGIN = 120,
-    LEGEND = 170,
-    SHADES = 5,
-    WORST_SHOWN = 8
-};
+enum { MAX_SIDE = 50, MAP = 600, MAX_CELL = 64, LEGEND = 170, SHADES = 5, WORST_SHOWN = 8 };
 
 typedef enum { UNMEASURED, MEASURED, SLOW, BROKEN } Mark;
 
@@ -29,6 +21,7 @@ typedef struct {
     int block;
     int side;
     int cell;
+    int margin; /* for the names */
     double median;
     Cell *cells;
 } Map;
@@ -86,14 +79,15 @@ static void draw_cell(GString *out, const Map *map, int row, int column)
     int shade = 0;
     while (shade < SHADES - 1 && cell->value < shades[shade].from * map->median)
         shade++;
-    int x = MARGIN + column * map->cell;
-    int y = MARGIN + row * map->cell;
+    int x = map->margin + column * map->cell;
+    int y = map->margin + row * map->cell;
     html(out, "<path d=\"M%d %dh%dv%dH%dz\" fill=\"%s\"/>", x, y, map->cell - 1, map->cell - 1, x,
          cell->mark == BROKEN ? "#a82a00" : shades[shade].colour);
     bool roomy = map->cell >= 40;
-    const char *text = cell->mark == BROKEN ? "✕"
-                                            : say("%s%s", cell->mark == SLOW ? "!" : "",
-                                                  roomy ? say_number(cell->value) : "");
+    const char *text = cell->mark == BROKEN
+                           ? "✕"
+                           : say("%s%s", cell->mark == SLOW && shade > 0 ? "!" : "",
+                                 roomy ? say_number(cell->value) : "");
     if (*text)
         html(out, "<text x=\"%d\" y=\"%d\" text-anchor=\"middle\" fill=\"%s\">%s</text>",
              x + map->cell / 2, y + map->cell / 2 + 4,
@@ -105,13 +99,13 @@ static void draw_labels(GString *out, const Map *map)
     for (int i = 0; i < map->side; i += (13 + map->cell) / map->cell) {
         const char *host =
             field_text(json_array_get(map->nodes, (size_t)i * (size_t)map->block), "host");
-        int at = MARGIN + i * map->cell + map->cell / 2 + 4;
+        int at = map->margin + i * map->cell + map->cell / 2 + 4;
         html(out,
              "<text x=\"%d\" y=\"%d\" text-anchor=\"end\">%s</text><text transform=\"translate(%d "
              "%d) rotate(-90)\">%s</text>\n",
-             MARGIN - 5, at, host, at, MARGIN - 5, host);
+             map->margin - 5, at, host, at, map->margin - 5, host);
     }
-    int middle = MARGIN + map->side * map->cell / 2;
+    int middle = map->margin + map->side * map->cell / 2;
     html(out,
          "<g font-weight=\"bold\" text-anchor=\"middle\"><text x=\"%d\" y=\"12\">receiver</text>"
          "<text transform=\"translate(12 %d) rotate(-90)\">sender</text></g>\n",
@@ -121,7 +115,7 @@ static void draw_labels(GString *out, const Map *map)
 static void draw_legend(GString *out, const Map *map)
 {
     html(out, "<g transform=\"translate(%d %d)\"><text y=\"10\">Of the usual %s MB/s:</text>",
-         MARGIN + map->side * map->cell + 16, MARGIN, say_number(map->median));
+         map->margin + map->side * map->cell + 16, map->margin, say_number(map->median));
     for (int i = 0; i < SHADES; i++)
         html(out, "<path d=\"M0 %dh16v16H0z\" fill=\"%s\"/><text x=\"22\" y=\"%d\">%s</text>",
              18 + 20 * i, shades[i].colour, 31 + 20 * i, shades[i].label);
@@ -170,15 +164,19 @@ void html_heat_map(GString *out, const Document *document)
     if (!count || !json_array_size(document->links))
         return;
     Map map = {.nodes = document->nodes, .block = (count + MAX_SIDE - 1) / MAX_SIDE};
+    for (size_t i = 0; i < (size_t)count; i++)
+        map.margin =
+            MAX(map.margin,
+                30 + 8 * (int)MIN(24, strlen(field_text(json_array_get(map.nodes, i), "host"))));
     map.side = (count + map.block - 1) / map.block;
     map.cell = MIN(MAX_CELL, MAP / map.side);
     g_autofree Cell *cells = map.cells = g_new0(Cell, (gsize)map.side * (gsize)map.side);
     fill_map(&map, document->links);
-    int size = MARGIN + map.side * map.cell;
+    int size = map.margin + map.side * map.cell;
     html(out,
          "<h2 id=\"links\">Bandwidth from node to node</h2>\n<figure><svg role=\"img\" "
          "aria-label=\"Bandwidth from node to node\" width=\"%d\" viewBox=\"0 0 %d %d\">\n",
-         size + LEGEND + 16, size + LEGEND + 16, MAX(size, MARGIN + 176));
+         size + LEGEND + 16, size + LEGEND + 16, MAX(size, map.margin + 176));
     for (int i = 0; i < map.side * map.side; i++)
         if (cells[i].mark)
             draw_cell(out, &map, i / map.side, i % map.side);

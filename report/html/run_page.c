@@ -133,6 +133,11 @@ void render_html(GString *out, const Document *document, const RenderOptions *op
     if (*field_text(document->run, "left_out"))
         html(out, "<p class=\"quiet\">%s</p>\n", field_text(document->run, "left_out"));
     write_findings(out, document);
+    const json_t *runs = json_object_get(document->run, "runs");
+    for (size_t i = 0; i < json_array_size(runs); i++)
+        html(out, "%s<a href=\"%s/report.html\">%s</a> ",
+             i ? "" : "The night's runs: ", say_value(json_array_get(runs, i)),
+             say_value(json_array_get(runs, i)));
     write_figures(out, document, true);
     write_notes(out, document, "Not checked", true);
     html_sweep(out, document);

@@ -8,6 +8,8 @@ BUILD=${BUILD:-$ROOT/build}
 PATH=$BUILD/bin:$PATH
 OUT=$BATS_TEST_TMPDIR/run
 INJECT=$BUILD/tests/faults/inject.so
+# For tests of a fault's first showing, which retests would only make slower.
+export NO_RETESTS=$ROOT/tests/e2e/no-retests.conf
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 
 # summary_has FILTER: the jq filter is true of the run's summary.

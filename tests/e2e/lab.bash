@@ -9,10 +9,14 @@ export INJECT=$LAB_DIR/opt/inject.so
 
 lab() { "$ROOT/tests/lab/lab.sh" "$@" 3>&-; }
 
+# shellcheck source=tests/matrix/stage.sh
+. "$ROOT/tests/matrix/stage.sh"
+
 lab_up() {
     lab up "$1"
     make -s -C "$ROOT" -o all install BUILD="$BUILD" PREFIX="$LAB_DIR/opt"
-    cp "$BUILD"/tests/faults/*.so "$BUILD"/tests/programs/* "$LAB_DIR/opt"
+    cp "$BUILD"/tests/faults/*.so "$BUILD"/tests/programs/* "$NO_RETESTS" "$LAB_DIR/opt"
+    prepare_faults "$1"
 }
 
 teardown() {
@@ -31,9 +35,11 @@ submit() {
     lab run env "${settings[@]}" mpidiag submit --wait --out "$OUT" "$@"
 }
 
-# filter NODE RULE: an nftables rule on what the node receives.
-filter() {
-    lab on "$1" nft "add table ip lab; add chain ip lab input { type filter hook input priority 0; }; add rule ip lab input $2"
-}
-
 queue_is_empty() { [ -z "$(lab run squeue -h)" ]; }
+
+# finds FAULT: the default suite's first finding is the one that tests/matrix/faults.sh expects.
+finds() {
+    "fault_$1"
+    run_suite
+    [ "$(first_finding)" = "$(expected_finding)" ] || { cat "$LAB_DIR/printed" && false; }
+}

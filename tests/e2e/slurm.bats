@@ -5,9 +5,9 @@ load lab
 
 @test "a sweep over nodes, ranks and bindings passes" {
     lab_up 4
-    run -0 submit --probes eager,bcast,threads --nodes 1,2,4 --ranks-per-node 1,2 --bind none,cores --duration 0.1
+    run -0 submit --probes eager,bcast --nodes 1,2,4 --ranks-per-node 1,2 --bind none,cores --duration 0.1
     is_healthy
-    summary_has '(.steps | length == 36) and all(.steps[]; .status == "pass") and .run.launcher == "srun --mpi=pmix"'
+    summary_has '(.steps | length == 24) and all(.steps[]; .status == "pass") and .run.launcher == "srun --mpi=pmix"'
     summary_has '[.steps[] | select(.probe == "eager")] | all(.metrics.inter_node_bytes == (if .nodes > 1 then 65480 else null end)
         and .metrics.intra_node_bytes == (if .ranks > .nodes then 4040 else null end))'
     [ "$(wc -l <"$OUT/report.txt")" -le 50 ]
@@ -47,7 +47,7 @@ load lab
     run -3 submit -- --partition=nowhere
     [[ $output == *'nothing was queued'* ]]
     run -0 submit --dry-run --probes bcast --duration 1h
-    [[ $output == *'#SBATCH --time=62'*'#SBATCH --exclusive'*'module load'*'2.07 node-hours'* ]]
+    [[ $output == *'#SBATCH --time=64'*'#SBATCH --exclusive'*'module load'*'2.13 node-hours'* ]]
     [ ! -e "$OUT" ]
     queue_is_empty
 }

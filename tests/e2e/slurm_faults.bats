@@ -3,10 +3,10 @@
 
 load lab
 
-faulty_soak() { submit LD_PRELOAD="$INJECT" FAULT_PROBE=bcast "$@" --probes bcast --stall 2 --duration 0.5; }
+faulty_soak() { submit LD_PRELOAD="$INJECT" FAULT_PROBE=bcast "$@" --probes bcast --stall 2 --duration 0.5 --config ../opt/no-retests.conf; }
 
 start_soak() {
-    submit --probes bcast,threads --ranks-per-node 1 --stall 2 --duration 8 "$@" &
+    submit --probes bcast,threads --ranks-per-node 1 --stall 2 --duration 8 --config ../opt/no-retests.conf "$@" &
     waiter=$!
     eventually has_logged 1 sample
 }
@@ -39,7 +39,7 @@ start_soak() {
     filter n3 'ip saddr 10.77.0.2 drop'
     run -2 submit OMPI_MCA_coll_sync_priority=100 OMPI_MCA_coll_sync_barrier_before=1000 \
         OMPI_MCA_coll_tuned_use_dynamic_rules=1 OMPI_MCA_coll_tuned_bcast_algorithm=6 \
-        OMPI_MCA_coll_tuned_barrier_algorithm=4 --probes bcast --ranks-per-node 1 --launcher mpirun --stall 2
+        OMPI_MCA_coll_tuned_barrier_algorithm=4 --probes bcast --ranks-per-node 1 --launcher mpirun --stall 2 --config ../opt/no-retests.conf
     only_problem hang '.evidence.iteration == 1000 and .evidence.call == "MPI_Bcast"'
 }
 

@@ -5,10 +5,10 @@ load helpers
 
 teardown() { nothing_runs; }
 
-soak() { with_fault "$@" mpidiag run --probes bcast --stall 1 --duration 1 --out "$OUT"; }
+soak() { with_fault "$@" mpidiag run --probes bcast --stall 1 --duration 1 --config "$NO_RETESTS" --out "$OUT"; }
 
 start_long_soak() {
-    mpidiag run --probes bcast,eager,threads --stall 1 --duration 4 --out "$OUT" 3>&- &
+    mpidiag run --probes bcast,eager,threads --stall 1 --duration 4 --config "$NO_RETESTS" --out "$OUT" 3>&- &
     driver=$!
     eventually has_logged 1 sample
 }
@@ -18,7 +18,7 @@ start_long_soak() {
         mpidiag run --probes eager,bcast,threads --stall 1 --duration 0.5 --out "$OUT"
     only_problem hang '.ranks == [1] and (.hosts | length == 1) and .evidence.call == "MPI_Bcast"
         and .evidence.iteration == 5000 and .evidence.waiters[0].ranks == [0]'
-    summary_has '[.steps[].status] == ["pass", "fail", "pass"] and .steps[1].seconds < 1 + 10
+    summary_has '.findings[0].confirmed and [.steps[].status] == ["pass", "fail", "pass"] and .steps[1].seconds < 1 + 10
         and .steps[1].metrics.p50_us > 0'
 }
 
@@ -44,7 +44,7 @@ start_long_soak() {
 }
 
 @test "a rank that turns slow is not stuck" {
-    run -0 soak FAULT=slow FAULT_RANK=1 FAULT_AT=3000
+    run -0 soak FAULT=slow FAULT_RANK=1 FAULT_AT=9400
     is_healthy
 }
 
@@ -69,7 +69,7 @@ start_long_soak() {
 }
 
 @test "a step whose only rank is stopped is ended by the driver" {
-    run -2 with_fault FAULT=stop FAULT_AT=50 mpidiag run --probes bcast --ranks-per-node 1 --stall 1 --out "$OUT"
+    run -2 with_fault FAULT=stop FAULT_AT=50 mpidiag run --probes bcast --ranks-per-node 1 --stall 1 --config "$NO_RETESTS" --out "$OUT"
     only_problem hang '.ranks == [0]'
     summary_has '.steps[0].seconds < 1 + 10'
 }

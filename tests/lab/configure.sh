@@ -45,7 +45,8 @@ NodeName=${PREFIX}[1-$1] Sockets=1 CoresPerSocket=2 ThreadsPerCore=1 RealMemory=
 PartitionName=debug Nodes=ALL Default=YES MaxTime=INFINITE State=UP
 END
     # A node's /tmp/prolog runs before each of its tasks, and may print "export NAME=VALUE".
-    printf '#!/bin/sh\n[ ! -e /tmp/prolog ] || . /tmp/prolog\n' >"$dir/task-prolog"
+    # shellcheck disable=SC2016
+    printf '#!/bin/sh\n[ ! -e /tmp/prolog ] || [ -z "$SLURM_STEP_ID" ] || . /tmp/prolog\n' >"$dir/task-prolog"
     chmod 755 "$dir/task-prolog"
     # slurmd loads a cgroup plugin even if nothing uses it; naming v1 skips the detection.
     echo CgroupPlugin=cgroup/v1 >"$dir/cgroup.conf"

@@ -111,7 +111,7 @@ fault_wrong_clock() {
 
 fault_low_memlock() {
     give_rdma_port "$V"
-    before_tasks "$V" 'prlimit --pid $SLURM_TASK_PID --memlock=65536:'
+    before_tasks "$V" 'prlimit --pid $SLURM_TASK_PID --memlock=65536'
     expect memlock-low "$V"
 }
 
@@ -121,7 +121,7 @@ fault_other_mpi_build() {
 }
 
 fault_other_limit() {
-    before_tasks "$V" 'prlimit --pid $SLURM_TASK_PID --nofile=333:'
+    before_tasks "$V" 'prlimit --pid $SLURM_TASK_PID --nofile=333'
     expect node-drift "$V"
 }
 
@@ -148,8 +148,10 @@ fault_cpus_not_passed_on() {
     expect binding-mismatch $NODES
 }
 
-fault_other_launcher() {
-    CONFIG+=$'[launch]\nlauncher = mpirun\nmpirun = mpirun.mpich\n'
+fault_mpich_under_pmix() {
+    make -s -C "$ROOT" BUILD="$BUILD/mpis/mpich4" MPICC=mpicc.mpich MPIEXEC=mpirun.mpich
+    cp -r "$BUILD/mpis/mpich4/libexec" "$LAB_DIR/opt"
+    SETTINGS+=(SLURM_MPI_TYPE=pmix)
     expect singleton-ranks
 }
 

@@ -3,7 +3,7 @@
 # Fails below 95%. The runs that missed are kept in BUILD/fault-matrix.
 set -uo pipefail
 ROOT=$(readlink -f "$(dirname "$0")/../..")
-build=$(readlink -f "$1")
+BUILD=$(readlink -f "$1")
 export LAB_DIR=/tmp/mpidiag-matrix-$$
 OUT=$LAB_DIR/home/run
 lab() { "$ROOT/tests/lab/lab.sh" "$@"; }
@@ -14,7 +14,7 @@ trap 'lab down; rm -rf "$LAB_DIR"' EXIT
 
 runs=0
 hits=0
-mkdir -p "$build/fault-matrix"
+mkdir -p "$BUILD/fault-matrix"
 for seed in ${SEEDS:-$RANDOM}; do
     echo "seed $seed"
     for fault in ${FAULTS:-$(compgen -A function fault_ | cut -c7-)}; do
@@ -24,7 +24,7 @@ for seed in ${SEEDS:-$RANDOM}; do
         began=$SECONDS
         lab up 4
         mkdir "$LAB_DIR/opt"
-        cp -r "$build"/{bin,libexec,share,tests/faults/inject.so} "$LAB_DIR/opt"
+        cp -r "$BUILD"/{bin,libexec,share,tests/faults/inject.so} "$LAB_DIR/opt"
         prepare_faults 4
         "fault_$fault"
         run_suite
@@ -33,7 +33,7 @@ for seed in ${SEEDS:-$RANDOM}; do
             result=ok
             hits=$((hits + 1))
         else
-            cp -rT "$OUT" "$build/fault-matrix/$seed-$fault"
+            cp -rT "$OUT" "$BUILD/fault-matrix/$seed-$fault"
         fi
         runs=$((runs + 1))
         printf '%-4s %-22s %-30s %-30s %s, %d s\n' $result "$fault" "$(expected_finding)" "$(first_finding)" \

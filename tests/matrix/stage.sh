@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Runs the default suite against staged faults. Needs ROOT, LAB_DIR, OUT and the function lab.
+# Runs the default suite against staged faults. Needs ROOT, BUILD, LAB_DIR, OUT and the function lab.
 
 # shellcheck source=tests/matrix/faults.sh
 . "$ROOT/tests/matrix/faults.sh"

@@ -1,0 +1,44 @@
+#include "report/overview.h"
+
+#include "common/fields.h"
+#include "common/rundir.h"
+#include "report/format.h"
+#include "report/prometheus.h"
+
+bool overview_is_stale(const json_t *node, const Document *night)
+{
+    double days = field_number(json_object_get(night->run, "settings"), "nightly.unseen_days");
+    return (double)timestamp_parse(field_text(night->run, "started")) -
+               field_number(node, "last_test") >
+           days * 86400;
+}
+
+/* Of every node, not only of tonight's; and without steps, whose labels change from night to night.
+ */
+void overview_prometheus(GString *out, const json_t *ledger, const Document *night)
+{
+    g_autoptr(json_t) nodes = json_array();
+    g_autoptr(json_t) no_steps = json_array();
+    g_autoptr(GString) times = g_string_new(NULL);
+    const char *host = NULL;
+    json_t *node = NULL;
+    json_object_foreach (json_object_get(ledger, "nodes"), host, node) {
+        if (!field_flag(node, "in_scope"))
+            continue;
+        json_t *entry = json_object();
+        bool vouched = !field_is(node, "status", "pass") || !overview_is_stale(node, night);
+        set_text(entry, "host", host);
+        set_text(entry, "status", vouched ? field_text(node, "status") : "untested");
+        json_object_set(entry, "figures", json_object_get(node, "figures"));
+        json_array_append_new(nodes, entry);
+        g_string_append_printf(times, "mpidiag_node_last_test_timestamp_seconds{node=%s} %.0f\n",
+                               prometheus_quote(host), field_number(node, "last_test"));
+    }
+    Document standing = *night;
+    standing.nodes = nodes;
+    standing.steps = no_steps;
+    render_prometheus(out, &standing, &(RenderOptions){0});
+    prometheus_gauge(out, "node_last_test_timestamp_seconds",
+                     "When a node was last tested; 0 for never.");
+    g_string_append(out, times->str);
+}

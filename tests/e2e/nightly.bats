@@ -1,0 +1,144 @@
+#!/usr/bin/env bats
+
+load lab
+
+STATE=$LAB_DIR/home/state
+OUT=$STATE/latest
+
+# configure LINE...: more lines for [nightly].
+configure() { printf '%s\n' '[sweep]' 'ranks_per_node = 1' 'stall = 5' '[nightly]' "$@" >"$LAB_DIR/home/conf"; }
+
+# nightly [NAME=VALUE...] OPTION...
+nightly() {
+    local settings=()
+    while [[ ${1:-} == [A-Z]*=* ]]; do
+        settings+=("$1")
+        shift
+    done
+    lab run env "${settings[@]}" mpidiag nightly --state state --config conf "$@"
+}
+
+hold() { lab root sbatch --parsable --exclusive -o /dev/null -w "$1" --wrap 'sleep 600'; }
+tested() { jq -r '[.nodes[] | select(.status != "untested").host] | join(" ")' "$OUT/summary.json"; }
+none_pending() { [ -z "$(lab run squeue -h -u lab -t pending,running)" ]; }
+all_held() { [ "$(lab run squeue -h -t running | wc -l)" = "$1" ]; }
+is_idle() { [ "$(lab run sinfo -h -n "$1" -o %t)" = idle ]; }
+reasons() { lab run sinfo -h -N -t drain -o '%N %E' | cut -d, -f1 | xargs -d '\n'; }
+
+@test "passes cover nodes as they come free, list the rest, and leave no job" {
+    lab_up 8
+    configure 'group_size = 2'
+    first=$(hold 'n[5-6]')
+    second=$(hold 'n[7-8]')
+    lab root scontrol update node=n1 state=drain reason=fan
+    eventually all_held 2
+    run -0 nightly --probes node
+    [ -z "$output" ]
+    [ "$(tested)" = "n2 n3 n4" ]
+    summary_has 'any(.not_checked[]; . == "Untested tonight: n[1,5-8].") and any(.not_checked[]; test("still learning"))'
+    lab root scancel "$first"
+    eventually is_idle n6
+    configure 'group_size = 2' 'node_hours = 0.15'
+    run -0 nightly --probes node
+    [ "$(tested)" = "n5 n6" ]
+
+    configure 'unseen_days = 0' 'wait_after_days = 0' 'window = 3'
+    run -1 nightly --probes node
+    only_problem untested '.hosts == ["n1", "n7", "n8"]'
+    [ "$(jq '[.groups[] | select(.busy)] | length' "$OUT/night.json")" = 2 ]
+    none_pending
+    all_held 1
+    lab root scancel "$second"
+    lab root scontrol update node=n1 state=resume
+    eventually is_idle 'n[1,7-8]'
+    run -0 nightly --probes node
+    [[ $output == *'untested on n[1,7-8]'*'is gone'* ]]
+    promtool check metrics <"$STATE/mpidiag.prom"
+    [ "$(grep -c '^mpidiag_node_status{.*} 0$' "$STATE/mpidiag.prom")" = 8 ]
+    grep -q '8 of 8 nodes were tested' "$STATE/index.html"
+    "$ROOT/tests/e2e/validate.py" "$ROOT/docs/schemas/summary.schema.json" "$OUT/summary.json"
+}
+
+@test "a cluster that slows as a whole is one regression: told once, and so is its recovery" {
+    lab_up 3
+    configure 'notify = sh -c "cat >>told"' 'learning_nights = 2'
+    for _ in 1 2; do run -0 nightly --probes links,eager; done
+    [ ! -e "$LAB_DIR/home/told" ]
+    for node in n1 n2 n3; do throttle $node 1gbit; done
+    run -1 nightly OMPI_MCA_btl_tcp_eager_limit=8192 --probes links,eager
+    only_problem regression '.confirmed and .hosts == ["n1", "n2", "n3"] and .evidence.last_good != ""'
+    [[ $output == *OMPI_MCA_btl_tcp_eager_limit*8192* && $output == *'65480 to 8136'* ]]
+    [ "$(cat "$LAB_DIR/home/told")" = "$output" ]
+    run -1 nightly OMPI_MCA_btl_tcp_eager_limit=8192 --probes links,eager
+    [ -z "$output" ]
+    for node in n1 n2 n3; do throttle $node 100gbit; done
+    run -0 nightly --probes links,eager
+    [[ $output == *Recovered*'regression on n[1-3]'* ]]
+}
+
+@test "a lower eager limit is reminded of until it is accepted; old healthy logs are pruned" {
+    lab_up 2
+    configure 'remind_days = 0' 'keep_logs_days = 0'
+    run -0 nightly --probes eager
+    run -1 nightly OMPI_MCA_btl_tcp_eager_limit=8192 --probes eager
+    run -1 nightly OMPI_MCA_btl_tcp_eager_limit=8192 --probes eager
+    [[ $output == *'Still open'*regression* ]]
+    run -0 nightly --accept
+    run -0 nightly OMPI_MCA_btl_tcp_eager_limit=8192 --probes eager
+    [ -z "$output" ]
+    [ ! -e "$STATE"/nights/000001-*/run-001/steps ]
+    run -0 mpidiag report "$STATE"/nights/000001-*/run-001
+    [[ $output == *pruned*65480* ]]
+    before=$(jq -S 'del(.nights[].pruned)' "$STATE/ledger.json" | jq -c '[.nodes[].marks, .open, (.nights | length)]')
+    [ "$before" = '["pwwp","pwwp",[],4]' ]
+    echo damaged >"$STATE/ledger.json"
+    run -0 nightly OMPI_MCA_btl_tcp_eager_limit=8192 --probes eager
+    [ "$(jq -r .nodes.n1.marks "$STATE/ledger.json")" = pwwpp ]
+}
+
+@test "--drain drains just the slow node, spares another's drain, and stops at the cap" {
+    lab_up 5
+    configure 'max_drained = 2'
+    throttle n3 1gbit
+    lab root scontrol update node=n5 state=drain reason=fan
+    [ -e "$LAB_DIR/rootless" ] || {
+        run -1 nightly --probes links --drain
+        [[ $output == *'n3 was not drained'*'scontrol update nodename=n3 state=drain'* ]]
+    }
+    run -1 lab root mpidiag nightly --state by-root --config conf --probes links --drain
+    [ "$(reasons)" = "n3 mpidiag: slow-node n5 fan" ]
+    run -2 lab root env LD_PRELOAD="$INJECT" FAULT=segv mpidiag nightly --state by-root --config conf --probes bcast --drain
+    [[ $output == *'cap of 2'* ]]
+    [ "$(lab run sinfo -h -N -t drain -o %E | grep -c mpidiag)" = 2 ]
+}
+
+@test "SIGKILL, a second instance, a full disk and a silent slurmctld lose no history" {
+    lab_up 2
+    configure
+    run -0 nightly --probes eager
+    for delay in 0.0$((RANDOM % 10)) 0.$((RANDOM % 10)) 2.$((RANDOM % 10)); do
+        run lab run timeout -s KILL "${delay}5" mpidiag nightly --state state --config conf --probes eager
+    done
+    lab run flock state/lock sleep 2 &
+    eventually sh -c "! flock -n $STATE/lock true"
+    run -3 nightly --probes eager
+    [[ $output == *'another pass is still running'* ]]
+    wait $!
+    eventually none_pending
+    eventually is_idle 'n[1-2]'
+    run nightly --probes eager
+    nights=$(jq '.nights | length' "$STATE/ledger.json")
+
+    lab root sh -ec 'cp -a state saved; mount -t tmpfs -o size=4m tmpfs state; cp -a saved/. state; cat /dev/zero >state/filler || true'
+    run -3 nightly --probes eager
+    [[ $output == *'No space left'* ]]
+    lab root sh -ec 'rm state/filler; cp -a state/. saved; umount state; cp -a saved/. state'
+
+    lab root sh -c "sed 's/^SlurmctldHost.*/&\\nSlurmctldPort=1\\nMessageTimeout=1/' /etc/slurm/slurm.conf >away.conf"
+    run -3 nightly SLURM_CONF="$LAB_DIR/home/away.conf" --probes eager
+    [[ $output == *'Unable to contact slurm controller'* ]]
+    run -0 nightly --probes eager
+    [[ $output == *Recovered*incomplete* ]]
+    jq -e "(.nights | length) == $nights + 2 and (.nights[0].name | startswith(\"000001\"))" "$STATE/ledger.json"
+    none_pending
+}
