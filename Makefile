@@ -33,7 +33,7 @@ MESSAGES := $(BUILD)/share/mpidiag/messages.ini
 CORE := $(BUILD)/obj/libcore.a
 HARNESS := $(BUILD)/mpi/libharness.a
 
-.PHONY: all command deps demo install clean FORCE
+.PHONY: all command deps demo install install-command uninstall dist deb rpm clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -46,7 +46,7 @@ ifneq ($(filter deps,$(MAKECMDGOALS)),)
 endif
 
 deps:
-	@scripts/install-deps build $(if $(filter-out deps all demo install,$(MAKECMDGOALS)),test) \
+	@scripts/install-deps build $(if $(filter-out deps all demo install install-command command deb rpm,$(MAKECMDGOALS)),test) \
 		$(if $(filter lint,$(MAKECMDGOALS)),lint)
 
 demo: all
@@ -104,17 +104,56 @@ $(BUILD)/share/mpidiag/%.sbatch: %.sbatch
 $(MESSAGES): etc/messages.ini
 	@install -D -m 644 $< $@
 
-install: ROOT = $(DESTDIR)$(PREFIX)
-install: all
-	install -D -m 755 -t '$(ROOT)/bin' $(COMMAND)
+$(BUILD)/man/mpidiag.conf.5: etc/mpidiag.conf scripts/config-to-man
+	@mkdir -p $(@D)
+	@scripts/config-to-man <$< >$@
+
+ROOT = $(DESTDIR)$(PREFIX)
+CONFIG = $(DESTDIR)$(if $(filter /usr /usr/,$(PREFIX)),,$(PREFIX))/etc/mpidiag
+
+install: install-command all
 	install -D -m 755 -t '$(ROOT)/libexec/mpidiag' $(PROBES)
 	install -m 644 -t '$(ROOT)/libexec/mpidiag' $(LIBEXEC)/mpirun.txt
+
+# All that reading reports takes. It needs no MPI.
+install-command: command $(BUILD)/man/mpidiag.conf.5
+	install -D -m 755 -t '$(ROOT)/bin' $(COMMAND)
 	for template in sbatch/*.sbatch; do \
 		scripts/install-template $$template '$(ROOT)/share/mpidiag/'$$template '$(PREFIX)/bin'; done
 	install -m 644 -t '$(ROOT)/share/mpidiag' etc/messages.ini
-	install -D -m 644 -t '$(ROOT)/share/mpidiag/examples' etc/examples/*
-	test -e '$(ROOT)/etc/mpidiag/mpidiag.conf' || install -D -m 644 -t '$(ROOT)/etc/mpidiag' etc/mpidiag.conf
-	install -D -m 644 -t '$(ROOT)/share/doc/mpidiag' README.md LICENSE docs/*.md etc/mpidiag.conf
+	install -D -m 644 -t '$(ROOT)/share/mpidiag/examples' etc/mpidiag.conf etc/examples/*
+	install -D -m 644 -t '$(ROOT)/share/mpidiag/schemas' docs/schemas/*
+	install -D -m 644 packaging/modulefile '$(ROOT)/share/mpidiag/modulefiles/mpidiag/$(VERSION)'
+	install -D -m 644 packaging/completion.bash '$(ROOT)/share/bash-completion/completions/mpidiag'
+	install -D -m 644 -t '$(ROOT)/share/man/man1' docs/mpidiag.1
+	install -D -m 644 -t '$(ROOT)/share/man/man5' $(BUILD)/man/mpidiag.conf.5
+	install -D -m 644 -t '$(ROOT)/share/doc/mpidiag' README.md LICENSE
+	install -D -m 644 -t '$(ROOT)/share/doc/mpidiag/docs' docs/*.md docs/*.png
+	test -e '$(CONFIG)/mpidiag.conf' || install -D -m 644 -t '$(CONFIG)' etc/mpidiag.conf
+
+# What a site has changed or added stays.
+uninstall:
+	! cmp -s '$(CONFIG)/mpidiag.conf' etc/mpidiag.conf || rm '$(CONFIG)/mpidiag.conf'
+	cd '$(ROOT)' && rm -rf bin/mpidiag libexec/mpidiag share/doc/mpidiag share/man/man1/mpidiag.1 \
+		share/man/man5/mpidiag.conf.5 share/bash-completion/completions/mpidiag \
+		$(addprefix share/mpidiag/,$(wildcard sbatch/*) messages.ini examples schemas modulefiles)
+	rmdir '$(CONFIG)' '$(ROOT)/share/mpidiag/sbatch' '$(ROOT)/share/mpidiag' 2>/dev/null || true
+
+TARBALL := $(BUILD)/mpidiag-$(VERSION).tar.gz
+
+dist:
+	@mkdir -p $(BUILD)
+	tar -czf $(TARBALL) --owner=0 --group=0 --numeric-owner --transform 's,^,mpidiag-$(VERSION)/,S' \
+		Makefile README.md LICENSE .clang-* .ci cli collect common docs etc launch packaging probes \
+		report sbatch scripts tests
+
+deb: dist
+	rm -rf $(BUILD)/deb && mkdir $(BUILD)/deb && tar -xf $(TARBALL) -C $(BUILD)/deb
+	cd $(BUILD)/deb/mpidiag-$(VERSION) && cp -r packaging/debian . && cp LICENSE debian/copyright && \
+		env -u MAKEFLAGS dpkg-buildpackage --build=binary --no-sign
+
+rpm: dist
+	env -u MAKEFLAGS rpmbuild -tb $(RPMFLAGS) --define '_topdir $(abspath $(BUILD))/rpm' $(TARBALL)
 
 clean:
 	rm -rf $(BUILD)

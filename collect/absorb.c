@@ -5,8 +5,6 @@
 #include "common/hostlist.h"
 #include "common/records.h"
 
-#include <stdlib.h>
-
 enum { MAX_FAULTS_KEPT = 4096 };
 
 static const char *interned(const json_t *record, const char *key)
@@ -32,14 +30,27 @@ static bool is_new(Rank *rank, int sequence)
     return true;
 }
 
+/* Rank after rank has the same. */
+static const char *settings_text(const json_t *env)
+{
+    static json_t *last;
+    static const char *text = "{}";
+    if (!json_is_object(env))
+        return "{}";
+    if (!json_equal(last, (json_t *)env)) {
+        json_decref(last);
+        last = json_deep_copy(env);
+        text = say_value(last);
+    }
+    return text;
+}
+
 static void absorb_start(const StepLog *step, Rank *rank, const json_t *record)
 {
     rank->started = true;
     rank->pid = field_int_or(record, "pid", 0);
     rank->cpus = interned(record, "cpus");
-    char *settings = json_dumps(json_object_get(record, "env"), JSON_COMPACT | JSON_SORT_KEYS);
-    rank->settings = g_intern_string(settings ? settings : "{}");
-    free(settings);
+    rank->settings = settings_text(json_object_get(record, "env"));
     /* SLURM's name for a node can differ from its host name, but some launchers copy it from the
      * first node to all. So the host name counts wherever the step has a node of that name. */
     const char *host = interned(record, "host");

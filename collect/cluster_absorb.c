@@ -69,12 +69,13 @@ static void absorb_sockets(Cluster *cluster, const StepLog *step)
         Pair *pair = field_is(record, "rec", "socket") ? pair_of(cluster, step, record) : NULL;
         if (!pair)
             continue;
-        /* Silence from a host that nobody has heard is a lost node, not a dead link. */
-        Reach reach = field_is(record, "result", "passes")       ? REACH_ALL
-                      : field_is(record, "result", "small-only") ? REACH_SMALL_ONLY
-                      : field_is(record, "result", "dead") && pair->a->answers && pair->b->answers
-                          ? REACH_NOTHING
-                          : REACH_UNTRIED;
+        /* Silence from a host that nobody has heard is a lost node, if there were others to hear.
+         */
+        bool both_live = (pair->a->answers && pair->b->answers) || step->nodes == 2;
+        Reach reach = field_is(record, "result", "passes")              ? REACH_ALL
+                      : field_is(record, "result", "small-only")        ? REACH_SMALL_ONLY
+                      : field_is(record, "result", "dead") && both_live ? REACH_NOTHING
+                                                                        : REACH_UNTRIED;
         add_loss(&pair->socket_loss, step, record);
         if (same(step->kind, STEP_RETEST)) {
             pair->failed_retests += reach > REACH_ALL;

@@ -61,12 +61,10 @@ static void read_step(Run *run, StepLog *step)
         rank->phase = "";
     }
     step->exit = read_optional(run, say("%s/" STEPDIR_EXIT, step->dir), step->id);
-    g_autofree char *output = NULL;
-    gsize length = 0;
-    if (g_file_get_contents(say("%s/%s/" STEPDIR_OUTPUT, run->dir, step->dir), &output, &length,
-                            NULL)) {
+    char *output = rundir_read_text(say("%s/%s", run->dir, step->dir), STEPDIR_OUTPUT);
+    if (output) {
         g_free(step->output);
-        step->output = g_utf8_make_valid(output, (gssize)length);
+        step->output = output;
     }
     logs_read(run, step);
     find_lost_hosts(step);
@@ -96,7 +94,13 @@ static bool list_steps(Run *run, GError **error)
     const json_t *planned = json_object_get(run->plan, "steps");
     if (json_array_size(planned) < 1 || json_array_size(planned) > RUN_MAX_STEPS)
         return FAIL(error, "it must list 1 to %d steps", RUN_MAX_STEPS);
-    for (size_t i = 0; i < json_array_size(planned); i++) {
+    gint64 hosts = 0;
+    for (size_t i = 0; i < json_array_size(planned); i++)
+        hosts += field_int_or(json_array_get(planned, i), "nodes", 0);
+    for (size_t i = 0, listed = 0; i < json_array_size(planned); i++) {
+        if (MAX(hosts, (gint64)listed) > RUN_MAX_STEP_HOSTS)
+            return FAIL(error, "its steps are past the limit of %d nodes together",
+                        RUN_MAX_STEP_HOSTS);
         StepLog *step = step_log_new(json_array_get(planned, i), error);
         if (!step)
             return false;
@@ -108,6 +112,7 @@ static bool list_steps(Run *run, GError **error)
         }
         step->kind = g_intern_string(STEP_SWEEP);
         g_ptr_array_add(run->steps, step);
+        listed += step->hosts->len;
     }
     return true;
 }
@@ -186,6 +191,7 @@ Run *run_load(const char *dir, GError **error)
                                             (GDestroyNotify)hwloc_topology_destroy);
     run->damage = g_array_new(FALSE, FALSE, sizeof(Damage));
     run->job = read_optional(run, RUNDIR_JOB, 0);
+    run->job_printed = rundir_has(dir, RUNDIR_JOB_OUTPUT);
     run->baselines = read_optional(run, RUNDIR_BASELINES, 0);
     run->end = read_optional(run, RUNDIR_END, 0);
     if (!rundir_has(dir, RUNDIR_PLAN)) {

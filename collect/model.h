@@ -116,6 +116,7 @@ typedef struct {
     json_t *end; /* each of these is NULL if its file is missing */
     json_t *job;
     json_t *baselines;
+    bool job_printed; /* its batch job got as far as to open its output */
     GPtrArray *hosts;
     GPtrArray *steps;       /* StepLog: the sweep, then trials and retests */
     GHashTable *topologies; /* file name to hwloc_topology_t */

@@ -92,6 +92,8 @@ Outcome outcome_of(const Run *run, const StepLog *step)
         return OUTCOME_NOT_RUN;
     Counts counts = count_ranks(step);
     bool silence = field_is(step->exit, "ended_by", ENDED_BY_SILENCE);
+    if (strstr(step->output, LOG_TROUBLE))
+        return OUTCOME_CUT_SHORT;
     if (counts.wrong_world)
         return OUTCOME_SINGLETONS;
     if (step->lost_hosts->len ||

@@ -47,6 +47,9 @@
 #define PULSE_WORLD PULSE_PREFIX "world"
 #define PULSE_STOPPING PULSE_PREFIX "stopping"
 
+/* How a rank begins the line in which it says that it has no log. */
+#define LOG_TROUBLE "mpidiag: cannot write the log on "
+
 /* How long a stalled rank stays, so that its peers report before the launcher ends them. */
 #define LINGER_SECONDS 1.5
 

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum { MAX_PLAN_MIB = 8, MAX_RESULT_MIB = 256, MAX_TEXT_BYTES = 1 << 20 };
+
 char *rundir_step_name(int id, const char *probe)
 {
     return g_strdup_printf(RUNDIR_STEPS "/%03d-%s", id, probe);
@@ -33,6 +35,16 @@ json_t *rundir_read_json(const char *dir, const char *name, GError **error)
 {
     g_autofree char *path = g_build_filename(dir, name, NULL);
     g_autofree char *text = NULL;
+    bool of_all_nodes = same(name, RUNDIR_SUMMARY) || same(name, RUNDIR_DIGEST) ||
+                        same(name, RUNDIR_BASELINES) || same(name, RUNDIR_LEDGER);
+    int limit = of_all_nodes ? MAX_RESULT_MIB : MAX_PLAN_MIB;
+    struct stat status;
+    if (stat(path, &status) == 0 &&
+        (!S_ISREG(status.st_mode) || status.st_size > (off_t)limit << 20)) {
+        g_set_error(error, MPIDIAG_ERROR, 0, "%s is not a plain file within the limit of %d MiB",
+                    name, limit);
+        return NULL;
+    }
     if (!g_file_get_contents(path, &text, NULL, error))
         return NULL;
     json_error_t problem;
@@ -42,6 +54,18 @@ json_t *rundir_read_json(const char *dir, const char *name, GError **error)
     g_set_error(error, MPIDIAG_ERROR, 0, "%s, line %d: %s", name, value ? 1 : problem.line,
                 value ? "not a JSON object" : problem.text);
     return NULL;
+}
+
+char *rundir_read_text(const char *dir, const char *name)
+{
+    g_autofree char *path = g_build_filename(dir, name, NULL);
+    FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
+    if (!file)
+        return NULL;
+    g_autofree char *bytes = g_malloc(MAX_TEXT_BYTES);
+    size_t length = fread(bytes, 1, MAX_TEXT_BYTES, file);
+    fclose(file);
+    return g_utf8_make_valid(bytes, (gssize)length);
 }
 
 static int compare_names(gconstpointer a, gconstpointer b)

@@ -13,7 +13,8 @@
 #define RUNDIR_PAGE "report.html"
 #define RUNDIR_DIGEST "digest.json"
 #define RUNDIR_BASELINES "baselines.json"
-#define RUNDIR_NIGHT "night.json" /* marks a directory of several runs, with one summary */
+#define RUNDIR_NIGHT "night.json"   /* marks a directory of several runs, with one summary */
+#define RUNDIR_LEDGER "ledger.json" /* in a state directory */
 #define RUNDIR_CONTEXT "context"
 #define RUNDIR_STEPS "steps"
 
@@ -39,6 +40,7 @@
 #define ENDED_BY_DEADLOCK "deadlock"
 
 #define RUN_MAX_STEPS 10000
+#define RUN_MAX_STEP_HOSTS 5000000 /* the hosts of all steps together */
 #define STEP_MAX_RANKS 4000000
 
 /* "steps/007-bcast", relative to the run directory. */
@@ -58,6 +60,9 @@ bool rundir_write_json(const char *dir, const char *name, const json_t *value, G
 
 /* A JSON object. A file that does not exist gives G_FILE_ERROR_NOENT. */
 json_t *rundir_read_json(const char *dir, const char *name, GError **error);
+
+/* Up to the first MiB of a file, as valid UTF-8; NULL if it cannot be read. */
+char *rundir_read_text(const char *dir, const char *name);
 
 /* The names in a directory that end in `suffix`, with numbers in order. Empty if unreadable. */
 GPtrArray *rundir_list(const char *dir, const char *suffix);

@@ -8,5 +8,5 @@
 #define INSTALL_SHARE "share/mpidiag"
 #define INSTALL_CONFIG "etc/mpidiag"
 
-/* PREFIX/dir/name, interned; `name` may be NULL. */
+/* PREFIX/dir/name, interned; `name` may be NULL. Under /usr, the configuration is in /etc. */
 const char *install_path(const char *dir, const char *name);

@@ -180,6 +180,7 @@ GPtrArray *plan_sweep(const json_t *settings, const Allocation *allocation, GErr
     const json_t *nodes = json_object_get(settings, "sweep.nodes");
     const json_t *ranks = json_object_get(settings, "sweep.ranks_per_node");
     const json_t *binds = json_object_get(settings, "sweep.bind");
+    gint64 hosts = 0;
     size_t per_nodes = json_array_size(ranks) * json_array_size(binds);
     g_autoptr(GPtrArray) steps = g_ptr_array_new_with_free_func((GDestroyNotify)step_free);
     for (const ProbeKind *probe = probes; probe < probes + G_N_ELEMENTS(probes); probe++) {
@@ -192,10 +193,12 @@ GPtrArray *plan_sweep(const json_t *settings, const Allocation *allocation, GErr
                 json_array_get(binds, cell % json_array_size(binds))};
             add_step(steps, settings, allocation, probe, axes);
             if (steps->len > RUN_MAX_STEPS ||
+                (hosts += ((Step *)steps->pdata[steps->len - 1])->nodes) > RUN_MAX_STEP_HOSTS ||
                 step_ranks(steps->pdata[steps->len - 1]) > STEP_MAX_RANKS) {
                 g_set_error(error, MPIDIAG_ERROR, 0,
-                            "the sweep is too large: the limits are %d steps and %d ranks a step",
-                            RUN_MAX_STEPS, STEP_MAX_RANKS);
+                            "the sweep is too large: the limits are %d steps, %d ranks a step and "
+                            "%d nodes in all steps",
+                            RUN_MAX_STEPS, STEP_MAX_RANKS, RUN_MAX_STEP_HOSTS);
                 return NULL;
             }
         }

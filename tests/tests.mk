@@ -8,7 +8,7 @@ TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
 # A directory of hwloc XML files of real machines, on which the binding rules are tested too.
 export TOPOLOGIES ?= ../shared/topologies
 
-.PHONY: test fault-matrix test-mpis test-tools unit lint format lab-demo
+.PHONY: bench fuzz sanitize tsan test fault-matrix test-mpis test-tools unit lint format lab-demo
 
 test-tools: all $(FAULT_LIBRARIES) $(TEST_PROGRAMS)
 
@@ -26,6 +26,38 @@ fault-matrix: test-tools
 
 unit: $(UNIT_TESTS)
 	@for test in $^; do $$test || exit; done
+
+# OSU may give a directory that holds osu_latency, osu_bw and osu_bcast; ONLY some of the groups.
+bench: all $(BUILD)/tests/bench/bare $(BUILD)/tests/bench/history
+	@tests/bench/run.py $(BUILD) $(ONLY)
+
+$(BUILD)/tests/bench/bare: tests/bench/bare.c $(BUILD)/mpi/flags
+	@mkdir -p $(@D)
+	$(MPICC) $(TEST_FLAGS) $(CFLAGS) $< -o $@
+$(BUILD)/tests/bench/history $(BUILD)/tests/fuzz/parsers: $(BUILD)/%: %.c $(CORE)
+	@mkdir -p $(@D)
+	$(CC) $(TEST_FLAGS) $(LIBRARY_FLAGS) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARY_LIBS) -o $@
+
+SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+FUZZ_SECONDS ?= 300
+FUZZ_TARGETS ?= line log config words redactor
+
+fuzz:
+	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZERS) -fsanitize=fuzzer-no-link' \
+		LDFLAGS=-fsanitize=fuzzer $(BUILD)/fuzz/tests/fuzz/parsers
+	tests/fuzz/run.sh $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+# The unit tests, and the command on damaged input and stored runs.
+sanitize:
+	$(MAKE) BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZERS)' command $(UNIT_TESTS:$(BUILD)/%=$(BUILD)/sanitize/%)
+	ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99 $(MAKE) -s BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZERS)' unit
+	ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99 SANITIZED=1 tests/run $(BUILD)/sanitize tests/e2e/stored.bats
+
+# The MPI library is not instrumented, so only races in mpidiag's own code are shown.
+tsan:
+	$(MAKE) BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread' all
+	TSAN_OPTIONS='ignore_noninstrumented_modules=1 suppressions=$(abspath tests/tsan.supp)' setarch -R \
+		$(BUILD)/tsan/bin/mpidiag run --out $(BUILD)/tsan/run-$$$$
 
 lab-demo: all
 	@tests/lab/demo.sh $(BUILD)
@@ -46,7 +78,7 @@ $(BUILD)/tests/programs/%: tests/programs/%.c $(BUILD)/mpi/flags
 	$(MPICC) $(TEST_FLAGS) -O0 -g -pthread $< -o $@
 
 C_FILES = $(shell find cli collect common launch probes report tests -name '*.[ch]')
-SHELL_FILES = .ci/run tests/run $(wildcard scripts/* sbatch/* tests/*/*.sh tests/*/*.bash tests/*/*.bats)
+SHELL_FILES = .ci/run tests/run $(wildcard scripts/* sbatch/* packaging/*.bash tests/*/*.sh tests/*/*.bash tests/*/*.bats)
 MPI_FLAGS = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
 
 format:
@@ -54,6 +86,7 @@ format:
 
 lint:
 	clang-format --dry-run -Werror $(C_FILES)
+	scripts/check-includes
 	shellcheck -x $(SHELL_FILES)
 	$(MAKE) --no-print-directory BUILD=$(BUILD)/strict CFLAGS='-O2 -Werror' all
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P "$$(nproc)" -I{} \

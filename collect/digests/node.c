@@ -44,6 +44,14 @@ static void conclude(Judge *judge, const GPtrArray *steps)
                 hostlist_add(unheard, peer->host);
         }
     }
+    g_autoptr(GPtrArray) uncounted = g_ptr_array_new();
+    FOR_EACH (const Node, node, judge->cluster->nodes)
+        if (node->before && !node->after)
+            hostlist_add(uncounted, node->host);
+    if (uncounted->len)
+        judge_not_checked(judge, "node",
+                          say("The error counters of %s: they were not read again after the sweep.",
+                              say_hosts(uncounted)));
     if (unheard->len)
         judge_not_checked(judge, "node",
                           say("Plain sockets to %s, and its clock: its name did not resolve, or "

@@ -221,7 +221,7 @@ static void note_gaps(Document *night, const json_t *record, bool any_tested)
         return;
     const char *why = errors->len ? errors->pdata[0]
                       : json_array_size(json_object_get(record, "groups"))
-                          ? "no job started in time"
+                          ? "no job started in time, or the nodes cannot see the state directory"
                           : "no node was idle, or the budget holds no job";
     night_add_finding(night, "incomplete", SEVERITY_UNKNOWN,
                       say("%s: %s.", any_tested ? "Not all jobs ran" : "Nothing ran", why))

@@ -82,7 +82,7 @@ State *state_open(const char *dir, bool to_change, GError **error)
     *state = (State){g_intern_string(dir), NULL, g_ptr_array_new(), -1};
     if (to_change && !take_lock(state, error))
         return NULL;
-    state->ledger = rundir_read_json(dir, STATE_LEDGER, NULL);
+    state->ledger = rundir_read_json(dir, RUNDIR_LEDGER, NULL);
     if (field_int(state->ledger, "format") > MPIDIAG_FORMAT) {
         g_set_error(error, MPIDIAG_ERROR, 0,
                     "%s is of format %d, and this mpidiag reads format %d; use a newer one", dir,
@@ -121,7 +121,7 @@ const char *state_next_night(const State *state)
 bool state_save(const State *state, GError **error)
 {
     g_autofree char *text = json_dumps(state->ledger, JSON_COMPACT | JSON_REAL_PRECISION(6));
-    return rundir_write(state->dir, STATE_LEDGER, text, error);
+    return rundir_write(state->dir, RUNDIR_LEDGER, text, error);
 }
 
 bool state_commit(State *state, const char *night, const Document *document, GError **error)

@@ -4,7 +4,6 @@
 
 #include "report/document.h"
 
-#define STATE_LEDGER "ledger.json"
 #define STATE_NIGHTS "nights"
 #define STATE_LATEST "latest"
 

@@ -44,6 +44,9 @@ static void report(Judge *judge, const Culprit *culprit, Reach reach)
                        say_bytes((double)first->passed_bytes));
         set_int(finding->evidence, "passed_bytes", first->passed_bytes);
     }
+    if (dead && first->sockets && !(first->a->answers && first->b->answers))
+        finding_detail(finding, "No third node could tell whether %s is up at all.",
+                       first->a->answers ? first->b->host : first->a->host);
     set_flag(finding->evidence, "sockets_pass", first->sockets == REACH_ALL);
     if (first->sockets == REACH_ALL)
         finding_detail(finding,

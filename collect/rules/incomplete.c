@@ -7,6 +7,8 @@
 #define MORE_TIME                                                                                  \
     "a longer --time for the job, or a smaller sweep; \"mpidiag submit\" works the limit out."
 
+#define SHARED_DIRECTORY "give --out a directory with free space that every node can write to."
+
 typedef struct {
     const char *cause;
     const char *advice;
@@ -17,6 +19,19 @@ static Why explain(const Run *run, const StepLog *cut)
     const char *state = field_text(run->job, "state");
     const json_t *exit = cut ? cut->exit : NULL;
     int signal = field_int_or(run->end, "signal", 0);
+    const char *trouble = cut ? strstr(cut->output, LOG_TROUBLE) : NULL;
+    if (trouble) {
+        trouble += strlen(LOG_TROUBLE);
+        return (Why){say("the output directory %s on %.*s",
+                         strstr(trouble, "No such file") ? "is local to one node, and missing"
+                                                         : "cannot be written",
+                         (int)strcspn(trouble, "\n"), trouble),
+                     SHARED_DIRECTORY};
+    }
+    if (!run->plan && !run->job_printed && same(state, "FAILED"))
+        return (Why){"the job failed before it could open its output, as it does where the output "
+                     "directory is local to the submitting host",
+                     SHARED_DIRECTORY};
     if (field_flag(run->end, "out_of_time") || same(state, "TIMEOUT") ||
         (cut && strstr(cut->output, "DUE TO TIME LIMIT")))
         return (Why){"the job reached its time limit", MORE_TIME};

@@ -15,9 +15,7 @@ void rule_launch_failed(Judge *judge, const StepLog *step)
                            started ? "no rank got through MPI_Init" : "no rank began its log");
     set_int(finding->evidence, "ranks_started", started);
     cite_output(finding, step);
-    if (strstr(step->output, "cannot write the log"))
-        finding->advice = "give --out a directory with free space that every node can write to.";
-    else if (!started)
+    if (!started)
         finding->advice = "check that the launcher works, and that mpidiag and its MPI library are "
                           "installed on every node.";
     else if (g_str_has_prefix(launcher, "srun"))

@@ -29,13 +29,9 @@ static void complain_once(int problem)
     static atomic_flag complained = ATOMIC_FLAG_INIT;
     if (atomic_flag_test_and_set(&complained))
         return;
-    struct iovec line[] = {piece("mpidiag: cannot write the log on "),
-                           piece(job.node),
-                           piece(": "),
-                           piece(strerror(problem)),
-                           piece(": "),
-                           piece(log_path),
-                           piece("\n")};
+    struct iovec line[] = {
+        piece(LOG_TROUBLE), piece(job.node), piece(": "), piece(strerror(problem)),
+        piece(": "),        piece(log_path), piece("\n")};
     writev(STDERR_FILENO, line, sizeof line / sizeof *line);
 }
 

@@ -8,7 +8,7 @@ RUNS=$BATS_FILE_TMPDIR
 setup_file() {
     local hostile
     mpidiag run --duration 0.3 --out "$RUNS/healthy" >/dev/null 2>&1
-    with_fault FAULT=hang FAULT_RANK=1 FAULT_AT=20000 FAULT_PROBE=bcast \
+    with_fault FAULT=hang FAULT_RANK=1 FAULT_AT=300000 FAULT_PROBE=bcast \
         mpidiag run --probes node,eager,bcast --stall 1 --config "$NO_RETESTS" --out "$RUNS/failed" >/dev/null 2>&1 || true
     "$ROOT/tests/scale/multiply.py" "$RUNS/healthy" "$RUNS/large" --nodes 1000 --slow-node 333
     # shellcheck disable=SC2016
@@ -74,7 +74,8 @@ render() {
         render hostile $format
         grep -q 'alert(1)' "$FILE"
         iconv -f UTF-8 -t UTF-8 "$FILE" >/dev/null
-        run -1 grep -P '\x1b|^# x' "$FILE"
+        run -1 grep -P '\x1b' "$FILE"
+        [ $format = html ] || run -1 grep '^# x' "$FILE"
         [ $format = text ] || run -1 grep '<script' "$FILE"
     done
     run -1 grep -P '(?<!\\)`' hostile.markdown

@@ -71,7 +71,10 @@ reasons() { lab run sinfo -h -N -t drain -o '%N %E' | cut -d, -f1 | xargs -d '\n
     [ "$(cat "$LAB_DIR/home/told")" = "$output" ]
     run -1 nightly OMPI_MCA_btl_tcp_eager_limit=8192 --probes links,eager
     [ -z "$output" ]
-    for node in n1 n2 n3; do throttle $node 100gbit; done
+    for node in n1 n2 n3; do
+        lab on $node tc qdisc del dev eth0 root
+        lab root tc qdisc del dev v-$node root
+    done
     run -0 nightly --probes links,eager
     [[ $output == *Recovered*'regression on n[1-3]'* ]]
 }

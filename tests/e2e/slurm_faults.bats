@@ -85,3 +85,17 @@ start_soak() {
     wait "$waiter" || [ $? = 2 ]
     only_problem rank-lost '.hosts == ["n1"]'
 }
+
+@test "an output directory that is read-only, full or local to a node is named as the cause" {
+    lab_up 2
+    lab root sh -c 'mkdir small && mount -t tmpfs -o size=16k,mode=777 tmpfs small'
+    run -3 lab run mpidiag run --probes eager --out small/run
+    [[ $output == *'No space left'* ]]
+    lab root mount -o remount,ro small
+    run -3 lab run mpidiag run --probes eager --out small/other
+    [[ $output == *'Read-only file system'* ]]
+    run -3 lab run mpidiag submit --wait --probes eager --out /dev/shm/run
+    [[ $(tr -s ' \n' ' ' <<<"$output") == *'local to the submitting host'* ]]
+    lab run sbatch -N2 -o local.out --wrap 'mpidiag run --probes eager --out /tmp/run'
+    eventually grep -q 'is local to one node' "$LAB_DIR/home/local.out"
+}

@@ -28,7 +28,7 @@ kill_node() {
     kill -KILL "${pids[@]}" 2>/dev/null || true
 }
 
-all_idle() { [ "$(sinfo -h -N -o %t | grep -cx idle)" = "$1" ]; }
+all_idle() { [ "$(sinfo -h -N -t idle -o '%N %t' | sort -u | grep -c ' idle$')" = "$1" ]; }
 
 # Local to a node: /tmp, /dev/shm, /var/spool and /sys. Everything else is shared.
 boot_node() {

@@ -1,4 +1,5 @@
 #include "probes/harness/record.h"
+#include "collect/line.h"
 #include "common/allowlist.h"
 #include "tests/unit/check.h"
 
@@ -38,6 +39,27 @@ TEST(jansson_reads_back_what_was_written)
         assert_true(fabs(field_number(json, "real") - real) <= 1e-6);
         assert_true(json_is_null(json_object_get(json, "nan")));
     }
+}
+
+TEST(the_log_reader_agrees_with_jansson_on_mangled_lines)
+{
+    static const char original[] =
+        "{\"rec\":\"x\",\"t\":-0.000125,\"n\":[0,17,1798232107.123456,{\"a\":null}],\"b\":true}\n";
+    static const char alphabet[] = "{}[]\",:.-0159eE\\ tnu\x01\xc3\xa9";
+    g_autoptr(GRand) dice = g_rand_new_with_seed(1);
+    int valid = 0;
+    for (int i = 0; i < 200000; i++) {
+        char line[sizeof original];
+        memcpy(line, original, sizeof line);
+        for (int edits = i % 3; edits > 0; edits--)
+            line[g_rand_int_range(dice, 0, sizeof line - 1)] =
+                alphabet[g_rand_int_range(dice, 0, sizeof alphabet - 1)];
+        g_autoptr(json_t) expected = json_loads(line, 0, NULL);
+        const json_t *parsed = line_parse(line, sizeof line - 1);
+        assert_true(expected ? json_equal(expected, (json_t *)parsed) : !parsed);
+        valid += expected != NULL;
+    }
+    assert_in_range(valid, 70000, 130000);
 }
 
 TEST(a_record_that_overflows_stays_json_and_says_so)
@@ -87,6 +109,7 @@ TEST(the_allow_list_takes_settings_and_no_secret)
 }
 
 RUN_TESTS(CASE(jansson_reads_back_what_was_written),
+          CASE(the_log_reader_agrees_with_jansson_on_mangled_lines),
           CASE(a_record_that_overflows_stays_json_and_says_so),
           CASE(percentiles_keep_their_error_bound),
           CASE(the_allow_list_takes_settings_and_no_secret))

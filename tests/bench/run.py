@@ -1,0 +1,129 @@
+#!/usr/bin/python3
+"""run.py BUILD [GROUP...]: prints each figure as a ratio to its baseline. The two take turns, and
+the median of the turns counts. Nothing here fails on a figure."""
+import itertools
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+BUILD = Path(sys.argv[1]).resolve()
+MPIDIAG = BUILD / "bin/mpidiag"
+BARE = BUILD / "tests/bench/bare"
+MULTIPLY = Path(__file__).parent.parent / "scale/multiply.py"
+MPIRUN = [(BUILD / "libexec/mpidiag/mpirun.txt").read_text().strip(), "-n", "2", "--bind-to", "core"]
+SCRATCH = tempfile.TemporaryDirectory()
+NAMES = (Path(SCRATCH.name) / str(number) for number in itertools.count())
+PARSE_ONLY = """import glob, json, sys
+for path in glob.glob(sys.argv[1] + "/steps/*/*.jsonl"):
+    for line in open(path): json.loads(line)"""
+os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
+
+
+def output(*command):
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def cost(*command):
+    """Seconds, and peak MiB."""
+    began = time.perf_counter()
+    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0, command
+    return time.perf_counter() - began, usage.ru_maxrss / 1024
+
+
+def step_of(probe, *options):
+    return json.loads(output(MPIDIAG, "run", "--probes", probe, "--format", "json", "--out", next(NAMES), *options))["steps"][0]
+
+
+def in_turns(turns, *measures):
+    return [statistics.median(values) for values in zip(*([measure() for measure in measures] for _ in range(turns)))]
+
+
+def show(what, ours, theirs, unit, target):
+    print(f"| {what} | {ours:.4g} {unit} | {theirs:.4g} {unit} | {ours / theirs:.3g} | {target} |", flush=True)
+
+
+def osu(name):
+    return next(Path(os.environ["OSU"]).rglob(name)) if os.environ.get("OSU") else None
+
+
+def osu_figure(name, size, *options):
+    return float(output(*MPIRUN, osu(name), "-m", f"{size}:{size}", *options).split("\n" + str(size))[-1].split()[0])
+
+
+def netpipe_seconds(size):
+    path = next(NAMES)
+    output(*MPIRUN, "NPopenmpi", "-l", str(size), "-u", str(size), "-p", "0", "-o", path)
+    return float(path.read_text().split()[2])
+
+
+def bench_bcast():
+    def checked_rate(name):
+        patterns = step_of("bcast", "--duration", "3")["metrics"]["patterns"]
+        return next(pattern["calls_per_s"] for pattern in patterns if pattern["name"] == name)
+
+    for label, size, target in ("8 B", 8, "0.8"), ("1 MiB", 1 << 20, "0.65"):
+        ours, bare = in_turns(5, lambda: checked_rate(f"{label}, fixed root"), lambda: float(output(*MPIRUN, BARE, "bcast", str(size))))
+        show(f"Checked Bcast, {label}, against a bare loop", ours, bare, "/s", f"at least {target}")
+    if osu("osu_bcast"):
+        def seconds(calls):
+            return cost(*MPIRUN, osu("osu_bcast"), "-c", "-m", f"{size}:{size}", "-x", "0", "-i", str(calls))[0]
+        ours, theirs = in_turns(3, lambda: checked_rate("1 MiB, fixed root"), lambda: 100 / (seconds(110) - seconds(10)))
+        show("Checked Bcast, 1 MiB, against osu_bcast with validation", ours, theirs, "/s", "at least 10")
+
+
+def bench_links():
+    peer = "OSU" if osu("osu_bw") else "NetPIPE"
+    latency = (lambda: osu_figure("osu_latency", 8)) if peer == "OSU" else (lambda: netpipe_seconds(8) * 1e6)
+    bandwidth = (lambda: osu_figure("osu_bw", 1 << 20)) if peer == "OSU" else (lambda: (1 << 20) / netpipe_seconds(1 << 20) / 1e6)
+    for what, key, unit, measure in ("Latency", "latency_us", "us", latency), ("Bandwidth", "mb_per_s", "MB/s", bandwidth):
+        ours, theirs = in_turns(9, lambda: step_of("links")["metrics"]["intra_node_" + key], measure)
+        show(f"{what} that links reports, against {peer}", ours, theirs, unit, "0.9 to 1.1")
+
+
+def bench_eager():
+    ours, empty = in_turns(7, lambda: step_of("eager")["seconds"], lambda: cost(*MPIRUN, BARE, "empty")[0])
+    show("The eager probe, against an empty MPI program", ours, empty, "s", "under 0.5 s more")
+    show("The eager probe, against NetPIPE's default sweep", ours, cost(*MPIRUN, "NPopenmpi", "-o", next(NAMES))[0], "s", "at most 0.05")
+
+
+def bench_strict():
+    ours, theirs = in_turns(7, lambda: float(output(MPIDIAG, "strict", "--out", next(NAMES), "--", *MPIRUN, BARE, "send")) * 1e6,
+                            lambda: float(output(*MPIRUN, BARE, "ssend")) * 1e6)
+    show("A round trip under strict, against MPI_Ssend", ours, theirs, "us", "at most 1.3")
+
+
+def bench_report():
+    real, small, large = next(NAMES), next(NAMES), next(NAMES)
+    output(MPIDIAG, "run", "--probes", "bcast", "--out", real)
+    output(MULTIPLY, real, small, "--nodes", "100", "--ranks-per-node", "100")
+    ours, python, jq = in_turns(3, lambda: cost(MPIDIAG, "report", small)[0], lambda: cost(sys.executable, "-c", PARSE_ONLY, small)[0],
+                                lambda: cost("find", small, "-name", "*.jsonl", "-exec", "jq", "empty", "{}", "+")[0])
+    megabytes = sum(path.stat().st_size for path in small.rglob("*.jsonl")) / 1e6
+    show(f"A report of 10,000 logs ({megabytes:.0f} MB), against python3 parsing them", ours, python, "s", "at most 0.5")
+    show("The same, against jq parsing them", ours, jq, "s", "at most 0.167")
+    output(MULTIPLY, real, large, "--nodes", "1000", "--ranks-per-node", "100")
+    many, few = in_turns(3, lambda: cost(MPIDIAG, "report", large)[0], lambda: cost(MPIDIAG, "report", small)[0])
+    show("A report of 100,000 logs, against 10,000", many, few, "s", "at most 12")
+    show("Its memory, against the limit", cost(MPIDIAG, "report", large)[1], 512, "MiB", "under 1")
+    shutil.rmtree(large)
+
+
+def bench_history():
+    state = next(NAMES)
+    output(BUILD / "tests/bench/history", state, "year")
+    seconds, memory = cost(BUILD / "tests/bench/history", state, "pass")
+    show("A nightly pass's bookkeeping after a year of 2,000 nodes, against the limit", seconds, 10, "s", "under 1")
+    show("Its memory, against the limit", memory, 512, "MiB", "under 1")
+
+
+print("| What | mpidiag | Baseline | Ratio | Target |\n|--|--:|--:|--:|--|")
+for group in sys.argv[2:] or ["bcast", "links", "eager", "strict", "report", "history"]:
+    globals()["bench_" + group]()

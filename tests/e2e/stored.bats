@@ -1,0 +1,83 @@
+#!/usr/bin/env bats
+# What users have stored, whole and damaged. It needs neither MPI nor SLURM.
+# shellcheck disable=SC2016
+
+load helpers
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    for fixture in run state; do tar -xf "$ROOT/tests/fixtures/format-1/$fixture.tar.gz"; done
+    LOG=$(echo run/steps/*-bcast/rank-1.jsonl)
+}
+
+findings() { mpidiag report "$1" --format json | jq -c '[.verdict, (.findings[] | select(.severity != "info") | [.code, .hosts])]'; }
+
+# limited COMMAND...: within 256 MiB, which the sanitizers' shadow memory would not fit into.
+limited() { if [ -n "${SANITIZED:-}" ]; then "$@"; else prlimit --as=$((256 << 20)) "$@"; fi; }
+
+@test "a run of format 1 opens, in every format" {
+    for format in text markdown html junit prometheus json; do run -0 mpidiag report run --format $format; done
+    jq -e '(.steps | length == 7) and .steps[2].metrics.inter_node_bytes == 65480 and (.links | length == 1)' <<<"$output"
+    run -0 mpidiag bundle run --redact --output again.tar.gz
+}
+
+@test "a bundle of format 1 opens" {
+    mkdir bundle && tar -xf "$ROOT/tests/fixtures/format-1/bundle.tar.gz" -C bundle
+    [ "$(findings bundle)" = '["fail",["dead-link",["host2","host3"]]]' ]
+    run -0 mpidiag diff run bundle
+}
+
+@test "a state directory of format 1 opens, from its ledger and from its nights alone" {
+    [ "$(findings state/latest)" = '["warn",["regression",["n1","n2"]]]' ]
+    run -0 mpidiag report state/nights/000001-*/run-001
+    cp -a state rebuilt && rm rebuilt/ledger.json
+    for dir in state rebuilt; do
+        PATH=$BUILD/bin run -3 mpidiag nightly --state $dir
+        jq -e '.nodes.n1 | .marks == "pppw." and (.baselines[].compute_mops | length == 3)' $dir/ledger.json
+        [ "$(findings $dir/latest)" = '["unknown",["incomplete",[]],["regression",["n1","n2"]]]' ]
+    done
+}
+
+@test "a log cut at any byte is never a pass" {
+    cp "$LOG" whole
+    size=$(stat -c %s whole)
+    for length in 0 1 $(seq 7 $((size / 40)) $((size - 3))) $((size - 2)) $(head -n -1 whole | wc -c); do
+        head -c "$length" whole >"$LOG"
+        run mpidiag report run
+        [[ $status == [23] ]]
+    done
+}
+
+@test "a lost, padded, foreign or newer line is named, and the rest is used" {
+    cp "$LOG" whole
+    for edit in '5d' '5s/$/\x00\x00/' '5s/"run":"/&x/' '1s/"format":1/"format":2/' '5s/"rank":1/"rank":99/' '5s/^/[[[[[[[[[[[[/'; do
+        sed "$edit" whole >"$LOG"
+        run -3 mpidiag report run
+        [[ $output == *log-damaged*65480* ]]
+        [ "$edit" = 5d ] || [[ $(tr -s ' \n' ' ' <<<"$output") == *"rank-1.jsonl, line ${edit:0:1}"* ]]
+    done
+}
+
+@test "logs that were copied twice, or came through Windows, read as the originals" {
+    mpidiag report run --format json >before
+    cp "$LOG" "${LOG%.jsonl} (copy).jsonl"
+    sed -i 's/$/\r/; 1s/^/\xef\xbb\xbf/' run/*.json run/steps/*/*.{json,jsonl,xml}
+    sed -i 'G' run/steps/*/*.jsonl
+    mpidiag report run --format json | diff - before
+}
+
+@test "input past the limits is refused within 256 MiB" {
+    cp run/plan.json plan
+    for change in '.hosts = "n[1-99999999]"' '.steps[0].ranks_per_node = 9999999' '.steps = [range(10001) | {}]' \
+        '.steps = [range(100) as $i | .steps[0] + {id: (100 + $i), nodes: 200000, hosts: "n[1-200000]"}]' \
+        '.more = ("x" * 9000000)' '.format = 2'; do
+        jq "$change" plan >run/plan.json
+        run -3 limited mpidiag report run
+        [[ $output == *plan.json* ]]
+    done
+    cp plan run/plan.json
+    truncate -s 400M "$LOG"
+    printf '%.0s[' $(seq 30000) >"${LOG%1.jsonl}deep.jsonl"
+    run -3 limited mpidiag report run
+    [[ $(tr -s ' \n' ' ' <<<"$output") == *'longer than the limit'* ]]
+}
