@@ -78,8 +78,10 @@ Request *fleet_request(const Fleet *fleet, const Coverage *coverage, const Group
     argv_add(options, "--nodelist=%s", hosts);
     *settings = settings_for(fleet->settings, nodes);
     Request *request = request_new(*settings, argv_words(options), error);
+    if (!request)
+        return NULL;
+    request->may_wait = true;
     /* So that SLURM withdraws it even if this pass does not live to. */
-    if (request)
         argv_add(request->options, "--deadline=now+%.0f",
                  start_wait(*settings, group->busy) + 60.0 * (request->minutes + 1));
     return request;

@@ -94,6 +94,8 @@ static void add_srun(GPtrArray *argv, const Launcher *launcher, const Step *step
     argv_add(argv, "--cpu-bind=%s", step->bind);
     argv_add(argv, "--nodelist=%s", hosts);
     argv_add_all(argv, (const char *[]){"--distribution=block", "--overlap", "--export=ALL", NULL});
+    /* All of the job's memory, whatever a step that is still being ended holds of it. */
+    argv_add(argv, "--mem=0");
     argv_add(argv, "--kill-on-bad-exit=%d", !step->probe->without_mpi);
 }
 
@@ -181,7 +183,7 @@ char *launcher_host_file(const Launcher *launcher, const Step *step, const Alloc
 char **launcher_environment(const Launcher *launcher, const Step *step)
 {
     static const char inherited[] =
-        "^(SLURM_(CPU_BIND.*|MEM_BIND.*|NTASKS.*|NPROCS|CPUS_PER_TASK|TRES_PER_TASK|DISTRIBUTION|"
+        "^(SLURM_(CPU_BIND.*|MEM_BIND.*|MEM_PER_.*|NTASKS.*|NPROCS|CPUS_PER_TASK|TRES_PER_TASK|DISTRIBUTION|"
         "LABELIO|STDOUTMODE|STDERRMODE|HOSTFILE|PROCID)|SRUN_CPUS_PER_TASK|PMI_(RANK|SIZE|FD)|"
         "PMIX_(RANK|NAMESPACE|SERVER_URI.*)|OMPI_COMM_WORLD_.*)$";
     g_autoptr(GRegex) unwanted = g_regex_new(inherited, 0, 0, NULL);

@@ -106,13 +106,16 @@ static bool work_out_time(Request *request, const json_t *settings, NodeSize siz
         return false;
     double seconds =
         OVERHEAD_SECONDS + driver_reserve(steps) + field_number(settings, "limits.retest_time");
+    const char *skip = NULL;
+    bool uses_mpi = false;
     FOR_EACH (const Step, step, steps) {
+        skip = skip ? skip : step->skip;
+        uses_mpi |= !step->skip && !step->probe->without_mpi;
         request->steps += !step->skip;
         seconds += step->skip ? 0 : step_estimate(step) + step->stall + TEARDOWN_SECONDS;
     }
     request->minutes = (int)fmin(ceil(seconds / 60), G_MAXINT);
-    return request->steps > 0 ||
-           FAIL(error, "no step of the sweep can run: %s", ((const Step *)steps->pdata[0])->skip);
+    return uses_mpi || !skip || FAIL(error, "no step of the sweep can run MPI: %s", skip);
 }
 
 static bool shares_nodes(const json_t *settings, const char *const *options)

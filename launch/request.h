@@ -7,6 +7,7 @@ typedef struct {
     int nodes;
     int minutes;
     int steps;
+    bool may_wait;      /* it is queued even if SLURM sees no start for it yet */
     double node_hours;  /* at most: the nodes times the time limit */
     GPtrArray *options; /* for sbatch: ours, then the user's, which override them */
 } Request;

@@ -194,10 +194,12 @@ static void measure_all_pairs(int nodes)
         peers[round] = node < 0 || job.rank % job.ranks_per_node ? -1 : node * job.ranks_per_node;
     }
     progress_phase("reaching the peers", false);
+    progress.starting = true; /* libraries connect on first use, through the launcher */
     slowest_rate = reach_peers(peers, rounds, pool, usable);
     if (nodes == 2 && peers[0] >= 0 && !usable[0])
         watchdog_abort(STOP_STALL, "the only peer is out of reach");
     progress_phase("within a node", false);
+    progress.starting = true;
     measure_within_node(nodes);
     progress_phase("between nodes", false);
     for (int round = 0; round < rounds; round++)

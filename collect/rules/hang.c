@@ -71,7 +71,7 @@ void rule_hang(Judge *judge, const StepLog *step)
     else if (step->nodes > 1)
         finding->advice =
             say("check firewalls, routes and MTU between the nodes: %s",
-                say_probe_command(judge->run, say("node,links,%s", step->probe), step->hosts));
+                say_probe_command(judge->run, "node,links", step->hosts));
     else
         finding->advice =
             say("give the stacks in %s to whoever maintains the MPI library. To repeat it: %s",

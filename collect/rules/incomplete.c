@@ -79,6 +79,18 @@ static void describe_cut(Finding *finding, const StepLog *cut)
                        say_seconds(thread->idle));
 }
 
+/* The node probe fits anywhere, and must not stand in for a sweep that does not. */
+static bool is_left_without_mpi(const Run *run)
+{
+    bool skipped = false;
+    FOR_EACH (const StepLog, step, run->steps) {
+        if (step->outcome != OUTCOME_SKIPPED && !same(step->probe, "node"))
+            return false;
+        skipped |= step->outcome == OUTCOME_SKIPPED;
+    }
+    return skipped;
+}
+
 void rule_incomplete(Judge *judge)
 {
     const Run *run = judge->run;
@@ -93,6 +105,8 @@ void rule_incomplete(Judge *judge)
                       (step->nodes < step->planned_nodes);
         cut = step->outcome == OUTCOME_CUT_SHORT && !cut ? step : cut;
     }
+    if (!unfinished && is_left_without_mpi(run))
+        planned = 0;
     if (planned && !unfinished)
         return;
     Finding *cause = judge_find(judge, "rank-lost");
@@ -112,7 +126,7 @@ void rule_incomplete(Judge *judge)
         finding->summary = say("%d of %d step%s did not finish: %s.", unfinished, planned,
                                plural(planned), why.cause);
     } else if (run->plan) {
-        finding->summary = "Nothing was checked: every step was skipped.";
+        finding->summary = "MPI was not checked: every step of it was skipped.";
         finding->advice = "ask for fewer nodes, ranks or CPUs, or for --bind none.";
     } else {
         finding->summary = say("Nothing was checked: %s.", why.cause);

@@ -135,9 +135,10 @@ static bool peers_are_moving(PeerWatch *peers, double now, double idle)
         peers->epoch_at = now;
     }
     if (now - peers->used_at >= period && now - peers->epoch_at > job.stall / 2) {
+        bool moved = now - idle > fmax(peers->used_at, peers->epoch_at + period);
         peers->used_at = now;
         uint64_t stamp = peers->stamp;
-        if (idle < period)
+        if (moved)
             beacon_flash();
         else
             stamp = beacon_read();

@@ -86,7 +86,8 @@ only() { OPTIONS+=(--probes "$1"); }
 @test "a node that gives its tasks little CPU is slow-node" {
     lab_up 3
     # shellcheck disable=SC2016
-    before_tasks n3 '(while kill -STOP $SLURM_TASK_PID; do sleep 0.05; kill -CONT $SLURM_TASK_PID; sleep 0.002; done) >/dev/null 2>&1 &'
+    before_tasks n3 'renice -n 12 -p $SLURM_TASK_PID >/dev/null'
+    start_load
     run -1 submit --probes node
     only_problem slow-node '.hosts == ["n3"] and .evidence.cpu_share < 0.25'
 }
@@ -121,6 +122,6 @@ only() { OPTIONS+=(--probes "$1"); }
 @test "above a node count links samples, and says what share it measured" {
     lab_up 6
     printf '[limits]\nall_pairs_up_to = 4\nsampled_rounds = 2\nretest_time = 0\n' >"$LAB_DIR/home/conf"
-    run -0 submit --probes links --ranks-per-node 1 --config conf
+    run -0 submit --probes links --nodes 6 --ranks-per-node 1 --config conf
     summary_has '.steps[0].metrics.pairs == 6 and any(.not_checked[]; test("40% were measured"))'
 }

@@ -39,7 +39,7 @@ load helpers
 }
 
 @test "a sweep in which nothing can run is unknown" {
-    run -3 mpidiag run --nodes 2 --probes eager --out "$OUT"
+    run -3 mpidiag run --ranks-per-node 4096 --bind cores --probes node,eager --out "$OUT"
     only_problem incomplete
 }
 
