@@ -5,6 +5,14 @@
 
 #include <stdio.h>
 
+/* The watchdog calls no MPI. Open MPI, which runs threads of its own at every level, turns on all
+ * its locks above MPI_THREAD_SINGLE, and the probes would measure those. */
+#ifdef OPEN_MPI
+#define PLAIN_LEVEL MPI_THREAD_SINGLE
+#else
+#define PLAIN_LEVEL MPI_THREAD_FUNNELED
+#endif
+
 int granted_level;
 
 void probe_mpi_error(int code)
@@ -23,7 +31,7 @@ static bool start_mpi(int *argc, char ***argv)
     if (probe.before_init)
         probe.before_init();
     CALL(MPI_Init_thread, argc, argv,
-         probe.thread_multiple ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED, &granted_level);
+         probe.thread_multiple ? MPI_THREAD_MULTIPLE : PLAIN_LEVEL, &granted_level);
     watchdog_claim_signals();
     CALL(MPI_Comm_set_errhandler, MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     CALL(MPI_Comm_set_errhandler, MPI_COMM_SELF, MPI_ERRORS_RETURN);

@@ -8,7 +8,7 @@
 prepare_faults() {
     NODES=$(seq -f 'n%g' "$1" | xargs)
     SETTINGS=(LANG=C)
-    OPTIONS=(--stall 2 --duration 0.3)
+    OPTIONS=(--stall 3 --duration 0.3)
     CONFIG=$'[limits]\nretest_time = 20\n'
     DURING=
 }
