@@ -156,11 +156,6 @@ bool rank_is_silent(const Rank *rank)
     return !rank->ended && !rank->stop;
 }
 
-bool rank_stopped_for(const Rank *rank, const char *why)
-{
-    return rank->stop && same(rank->stop->why, why);
-}
-
 const Thread *rank_main_thread(const Rank *rank)
 {
     const Thread *chosen = NULL;

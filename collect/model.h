@@ -146,7 +146,11 @@ Rank *step_rank(const StepLog *step, const json_t *record, const char *key);
 
 /* Its log ends with neither REC_END nor REC_STOP, or never began. */
 bool rank_is_silent(const Rank *rank);
-bool rank_stopped_for(const Rank *rank, const char *why);
+
+static inline bool rank_stopped_for(const Rank *rank, const char *why)
+{
+    return rank->stop && same(rank->stop->why, why);
+}
 
 /* The thread at fault, or else the one that has stood still longest; NULL without a stop. */
 const Thread *rank_main_thread(const Rank *rank);

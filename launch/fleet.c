@@ -82,8 +82,8 @@ Request *fleet_request(const Fleet *fleet, const Coverage *coverage, const Group
         return NULL;
     request->may_wait = true;
     /* So that SLURM withdraws it even if this pass does not live to. */
-        argv_add(request->options, "--deadline=now+%.0f",
-                 start_wait(*settings, group->busy) + 60.0 * (request->minutes + 1));
+    argv_add(request->options, "--deadline=now+%.0f",
+             start_wait(*settings, group->busy) + 60.0 * (request->minutes + 1));
     return request;
 }
 

@@ -175,7 +175,8 @@ static GPtrArray *roll_call(const GPtrArray *hosts)
     g_autoptr(GString) output = g_string_new(NULL);
     g_free(
         child_ask(argv_words(argv), NULL, ROLL_CALL_SECONDS + sqrt(hosts->len) / 2, output, NULL));
-    if (g_regex_match_simple("Unable to create step.*(Memory|processors|disabled|contact)", output->str, G_REGEX_RAW, 0))
+    if (g_regex_match_simple("Unable to create step.*(Memory|processors|disabled|contact)",
+                             output->str, G_REGEX_RAW, 0))
         return g_ptr_array_new(); /* nobody was asked */
     g_auto(GStrv) lines = g_strsplit(output->str, "\n", -1);
     g_autoptr(GPtrArray) present = g_ptr_array_new();

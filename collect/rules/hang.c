@@ -69,9 +69,8 @@ void rule_hang(Judge *judge, const StepLog *step)
             say("look at the load, the kernel log and any preloaded library on %s, then: %s",
                 say_hosts(finding->hosts), rerun);
     else if (step->nodes > 1)
-        finding->advice =
-            say("check firewalls, routes and MTU between the nodes: %s",
-                say_probe_command(judge->run, "node,links", step->hosts));
+        finding->advice = say("check firewalls, routes and MTU between the nodes: %s",
+                              say_probe_command(judge->run, "node,links", step->hosts));
     else
         finding->advice =
             say("give the stacks in %s to whoever maintains the MPI library. To repeat it: %s",

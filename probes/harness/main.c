@@ -30,8 +30,8 @@ static bool start_mpi(int *argc, char ***argv)
     progress_phase(PHASE_INIT, false);
     if (probe.before_init)
         probe.before_init();
-    CALL(MPI_Init_thread, argc, argv,
-         probe.thread_multiple ? MPI_THREAD_MULTIPLE : PLAIN_LEVEL, &granted_level);
+    CALL(MPI_Init_thread, argc, argv, probe.thread_multiple ? MPI_THREAD_MULTIPLE : PLAIN_LEVEL,
+         &granted_level);
     watchdog_claim_signals();
     CALL(MPI_Comm_set_errhandler, MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     CALL(MPI_Comm_set_errhandler, MPI_COMM_SELF, MPI_ERRORS_RETURN);

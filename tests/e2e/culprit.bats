@@ -3,7 +3,7 @@
 
 load lab
 
-setup() { V=n3 W=n2; }
+setup() { export V=n3 W=n2; }
 
 only() { OPTIONS+=(--probes "$1"); }
 

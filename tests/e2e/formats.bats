@@ -13,6 +13,7 @@ setup_file() {
     "$ROOT/tests/scale/multiply.py" "$RUNS/healthy" "$RUNS/large" --nodes 1000 --slow-node 333
     # shellcheck disable=SC2016
     hostile=$(printf '<script>alert(1)</script>"'\''`touch pwned`$(touch pwned)]]>|\n# x\033[2J\377')
+    # shellcheck disable=SC2016
     printf '#!/bin/bash\n[ "$1" = --version ] || { echo "$UCX_EVIL"; exit 1; }\n' >"$RUNS/mpirun"
     chmod +x "$RUNS/mpirun"
     printf '[launch]\nmpirun = %s\n' "$RUNS/mpirun" >"$RUNS/conf"

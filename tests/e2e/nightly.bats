@@ -89,7 +89,8 @@ reasons() { lab run sinfo -h -N -t drain -o '%N %E' | cut -d, -f1 | xargs -d '\n
     run -0 nightly --accept
     run -0 nightly OMPI_MCA_btl_tcp_eager_limit=8192 --probes eager
     [ -z "$output" ]
-    [ ! -e "$STATE"/nights/000001-*/run-001/steps ]
+    [ -z "$(find "$STATE"/nights/000001-* -name "*.jsonl")" ]
+    [ -n "$(find "$STATE"/nights/000002-* -name "*.jsonl")" ]
     run -0 mpidiag report "$STATE"/nights/000001-*/run-001
     [[ $output == *pruned*65480* ]]
     before=$(jq -S 'del(.nights[].pruned)' "$STATE/ledger.json" | jq -c '[.nodes[].marks, .open, (.nights | length)]')
