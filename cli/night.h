@@ -12,7 +12,8 @@ typedef struct {
 } Pass;
 
 /* Plans, queues and awaits the jobs, having first written the night's record, which it returns.
- * What SLURM refuses is in the record's "errors"; it fails only where it cannot write. */
+ * What SLURM refuses is in the record's "errors"; it fails where it cannot write, or loses sight of
+ * the jobs, and the next pass then takes the night over. */
 json_t *night_run_jobs(const Pass *pass, const char *night, GError **error);
 
 /* Judges the night's runs and commits them. Of a night that was `abandoned` by a killed pass, only

@@ -13,7 +13,7 @@
 #include <stdio.h>
 #include <time.h>
 
-enum { MAX_ERRORS = 5 };
+enum { MAX_REFUSALS = 3 };
 
 static gint64 last_test(const char *host, void *pass)
 {
@@ -59,7 +59,9 @@ static Coverage plan(const Pass *pass, const Fleet *fleet, json_t *record)
 {
     g_autoptr(GError) problem = NULL;
     guint capacity = 0;
-    g_autoptr(GPtrArray) nodes = slurm_nodes(NULL, &problem);
+    g_autoptr(GPtrArray) nodes = sbatch_option(pass->options, 'p', "partition")
+                                     ? slurm_nodes(NULL, &problem)
+                                     : slurm_offered_nodes(&problem);
     if (!nodes || !fleet_capacity(fleet, &capacity, &problem))
         note_error(record, problem);
     g_autoptr(GPtrArray) none = g_ptr_array_new();
@@ -118,21 +120,23 @@ json_t *night_run_jobs(const Pass *pass, const char *night, GError **error)
         return NULL;
     double budget = field_number(pass->settings, "nightly.node_hours");
     double spent = 0;
-    for (guint i = 0; i < coverage.groups->len && !interrupt_signal() &&
-                      json_array_size(json_object_get(record, "errors")) < MAX_ERRORS;
-         i++) {
+    g_autoptr(json_t) refusals = json_object(); /* by partition, so that one cannot stop the rest */
+    for (guint i = 0; i < coverage.groups->len && !interrupt_signal(); i++) {
+        const char *partition = ((const Group *)coverage.groups->pdata[i])->partition;
+        if (field_int(refusals, partition) >= MAX_REFUSALS)
+            continue;
         g_autoptr(GError) problem = NULL;
         const char *run = field_text(json_array_get(json_object_get(record, "groups"), i), "run");
         spent += submit_group(pass, &fleet, &coverage, coverage.groups->pdata[i],
                               say("%s/%s", dir, run), budget - spent, &problem);
+        set_int(refusals, partition, problem ? field_int(refusals, partition) + 1 : 0);
         if (problem)
             note_error(record, problem);
     }
-    g_autoptr(GError) lost = NULL;
     if (pass->dry_run)
         printf("# %u job%s for %u nodes in scope, at most %s node-hours\n", coverage.groups->len,
                plural(coverage.groups->len), coverage.scope->len, say_number(spent));
-    else if (spent > 0 && !fleet_wait(&fleet, &lost))
-        note_error(record, lost);
+    else if (spent > 0 && !fleet_wait(&fleet, error))
+        return NULL;
     return g_steal_pointer(&record);
 }

@@ -2,6 +2,7 @@
 #include "cli/options.h"
 #include "cli/retest.h"
 #include "cli/verdict.h"
+#include "common/rundir.h"
 #include "launch/argv.h"
 #include "launch/driver.h"
 #include "launch/interrupt.h"
@@ -22,14 +23,27 @@ static void print_plan(const Driver *driver)
     }
 }
 
+static json_t *read_baselines(const char *path, GError **error)
+{
+    json_error_t problem;
+    json_t *baselines = json_load_file(path, 0, &problem);
+    if (!json_object_get(baselines, "nodes"))
+        g_set_error(error, MPIDIAG_ERROR, 0, "--baselines: %s",
+                    baselines ? "it is not a baselines.json" : problem.text);
+    return baselines;
+}
+
 int command_run(char **argv, GError **error)
 {
     const char *out = NULL;
     const char *dry_run = NULL;
+    const char *baselines = NULL;
     const char *format = "text";
     const Option options[] = {
         {"out", "DIR", "Where the run goes (default: a new directory here)", &out},
         {"format", "NAME", "What to print: text, json or another format of report", &format},
+        {"baselines", "FILE", "Judge against the history in a nightly run's baselines.json",
+         &baselines},
         {"dry-run", NULL, "Print the steps' commands, and run nothing", &dry_run},
         {0},
     };
@@ -47,7 +61,9 @@ int command_run(char **argv, GError **error)
         print_plan(driver);
         return 0;
     }
-    if (!driver_begin(driver, outdir_name(out), error))
+    g_autoptr(json_t) history = baselines ? read_baselines(baselines, error) : NULL;
+    if (*error || !driver_begin(driver, outdir_name(out), error) ||
+        (history && !rundir_write_json(driver->dir, RUNDIR_BASELINES, history, error)))
         return EXIT_UNKNOWN;
     driver_sweep(driver);
     retest_suspects(driver);

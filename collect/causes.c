@@ -106,27 +106,6 @@ static void tell_effects(const Run *run, Finding *cause)
     merge_findings(run, cause->effects);
 }
 
-void causes_attach(Judge *judge)
-{
-    GPtrArray *findings = judge->findings;
-    for (const Cause *kind = causes; kind < causes + G_N_ELEMENTS(causes); kind++) {
-        for (guint i = 0; i < findings->len; i++) {
-            Finding *cause = findings->pdata[i];
-            if (!same(cause->code, kind->code) || cause->severity == SEVERITY_INFO ||
-                (kind->required && !field_flag(cause->evidence, kind->required)))
-                continue;
-            for (guint j = 0; j < findings->len; j++) {
-                if (!explains(judge->run, kind, cause, findings->pdata[j]))
-                    continue;
-                adopt(cause, finding_ref(findings->pdata[j]));
-                i -= j < i;
-                g_ptr_array_remove_index(findings, j--);
-            }
-            tell_effects(judge->run, cause);
-        }
-    }
-}
-
 /* All of its suspects must be muted, by one entry or by several. */
 static bool is_muted(const Finding *finding, const json_t *mutes)
 {
@@ -143,6 +122,30 @@ static bool is_muted(const Finding *finding, const json_t *mutes)
         loud = rest;
     }
     return finding->hosts->len && !loud->len;
+}
+
+void causes_attach(Judge *judge)
+{
+    GPtrArray *findings = judge->findings;
+    /* A muted cause must not take a new failure out of sight with it. */
+    const json_t *mutes = json_object_get(judge->run->settings, "findings.mute");
+    for (const Cause *kind = causes; kind < causes + G_N_ELEMENTS(causes); kind++) {
+        for (guint i = 0; i < findings->len; i++) {
+            Finding *cause = findings->pdata[i];
+            if (!same(cause->code, kind->code) || cause->severity == SEVERITY_INFO ||
+                is_muted(cause, mutes) ||
+                (kind->required && !field_flag(cause->evidence, kind->required)))
+                continue;
+            for (guint j = 0; j < findings->len; j++) {
+                if (!explains(judge->run, kind, cause, findings->pdata[j]))
+                    continue;
+                adopt(cause, finding_ref(findings->pdata[j]));
+                i -= j < i;
+                g_ptr_array_remove_index(findings, j--);
+            }
+            tell_effects(judge->run, cause);
+        }
+    }
 }
 
 void causes_mute(GPtrArray *findings, const json_t *settings)

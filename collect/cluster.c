@@ -145,7 +145,8 @@ Reach pair_reach(const Pair *pair)
         return REACH_ALL;
     bool mpi_passed =
         (pair->a->mpi_good & pair->b->mpi_good) && !(pair->a->mpi_bad & pair->b->mpi_bad);
-    return mpi_passed && pair->sockets ? REACH_ALL : pair->sockets;
+    return mpi_passed && !(pair->a->uses_tcp && pair->b->uses_tcp) && pair->sockets ? REACH_ALL
+                                                                                    : pair->sockets;
 }
 
 int node_active_ports(const Node *node)

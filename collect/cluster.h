@@ -4,6 +4,9 @@
 #include "collect/model.h"
 #include "collect/speeds.h"
 
+/* An adapter that sent less carried not even one pair's test. */
+#define EXERCISED_BYTES 4e6
+
 enum { NODE_COMPUTE, NODE_MEMORY, NODE_CPU_SHARE, NODE_SPEEDS };
 enum { PAIR_OUT, PAIR_BACK, PAIR_TRIPS, PAIR_SPEEDS }; /* MB/s each way, and trips a microsecond */
 
@@ -20,6 +23,7 @@ typedef struct {
     bool answers;     /* it ran the node probe, or its kernel answered a peer */
     guint64 mpi_good; /* a bit for each MPI step on several nodes, by how that ended */
     guint64 mpi_bad;
+    bool uses_tcp; /* for MPI to other nodes, so that what fails for sockets is likely to for MPI */
     int inner_tcp_step; /* in which two of its ranks talked over TCP, or 0 */
 } Node;
 

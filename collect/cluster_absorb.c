@@ -110,6 +110,7 @@ static void absorb_measurement(Cluster *cluster, const StepLog *step, const json
     pair->mpi = MAX(pair->mpi, REACH_ALL);
     pair->passed_retests += same(step->kind, STEP_RETEST);
     pair->tcp |= field_flag(record, "tcp");
+    sender->uses_tcp |= pair->tcp;
     add_loss(&pair->mpi_loss, step, record);
 }
 

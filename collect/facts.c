@@ -18,6 +18,8 @@ static void add_adapters(json_t *facts, const json_t *adapters, const char *cons
 {
     for (size_t i = 0; i < json_array_size(adapters); i++) {
         const json_t *adapter = json_array_get(adapters, i);
+        if (field_is(adapter, "state", "DOWN")) /* its rate is whatever it last had */
+            continue;
         for (const char *const(*key)[2] = keys; **key; key++)
             add_fact(facts, say("%s of %s", (*key)[1], field_text(adapter, "name")),
                      json_object_get(adapter, (*key)[0]));

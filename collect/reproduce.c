@@ -52,7 +52,8 @@ json_t *reproduce_choose(const Document *document, const Run *run)
         document->verdict > SEVERITY_INFO ? document->findings->pdata[0] : NULL;
     const StepLog *step = smallest_step(run, finding);
     int partners = partners_needed(finding);
-    g_autoptr(GPtrArray) hosts = hostlist_copy(partners < 0 ? step->hosts : finding->hosts);
+    g_autoptr(GPtrArray) hosts =
+        hostlist_copy(!finding || partners < 0 ? step->hosts : finding->hosts);
     g_autoptr(GPtrArray) others = hostlist_without(run->hosts, hosts);
     for (int i = 0; i < MIN(partners, (int)others->len); i++)
         hostlist_add(hosts, others->pdata[i]);
@@ -64,6 +65,8 @@ json_t *reproduce_choose(const Document *document, const Run *run)
                              step->ranks_per_node, "bind", step->bind);
     set_text(plan, "probes", say("%s%s", with_node ? "node," : "", step->probe));
     set_text(plan, "hosts", list);
+    if (finding && same(finding->code, "regression"))
+        json_object_set(plan, "baselines", run->baselines);
     if (field_flag(step->spec, "open"))
         json_object_set(plan, "command", json_object_get(step->spec, "command"));
     return plan;

@@ -17,7 +17,9 @@ static bool fill(GKeyFile *file, const char *path, GError **error)
         return false;
     if (strlen(bytes) != length)
         return FAIL(error, "it holds NUL bytes, as UTF-16 does; save it as UTF-8");
-    g_autofree char *text = g_utf8_make_valid(skip_bom(bytes), -1);
+    g_autofree char *valid = g_utf8_make_valid(skip_bom(bytes), -1);
+    g_auto(GStrv) around_hard_spaces = g_strsplit(valid, "\xc2\xa0", -1);
+    g_autofree char *text = g_strjoinv(" ", around_hard_spaces);
     g_strdelimit(text, "\r", '\n');
     g_autoptr(GError) syntax = NULL;
     if (!g_key_file_load_from_data(file, text, (gsize)-1, G_KEY_FILE_NONE, &syntax))
@@ -30,4 +32,12 @@ GKeyFile *ini_load(const char *path, GError **error)
 {
     g_autoptr(GKeyFile) file = g_key_file_new();
     return fill(file, path, error) ? g_steal_pointer(&file) : NULL;
+}
+
+char *ini_value(GKeyFile *file, const char *section, const char *key)
+{
+    g_autofree char *raw = g_key_file_get_value(file, section, key, NULL);
+    g_autoptr(GRegex) dressed =
+        g_regex_new("^\\s*(?|\"([^\"]*)\"|'([^']*)'|(.*?))\\s*(?:(?<!\\S)#.*)?$", 0, 0, NULL);
+    return g_regex_replace(dressed, raw, -1, 0, "\\1", 0, NULL);
 }

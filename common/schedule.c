@@ -10,6 +10,8 @@ int schedule_all_rounds(int nodes)
 int schedule_partner(int nodes, int rounds, int shift, int round, int node)
 {
     long circle = schedule_all_rounds(nodes);
+    if (circle < 1)
+        return -1;
     /* Turns half a circle apart give nearly the same pairs, so a small sample keeps to one half. */
     long turn = (round * circle / (2L * rounds < circle ? 2L * rounds : rounds) + shift) % circle;
     if (node == circle)

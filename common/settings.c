@@ -182,14 +182,6 @@ json_t *settings_new(void)
     return settings;
 }
 
-/* People add a comment after a value, and put quotes around it. */
-static char *bare_value(const char *raw)
-{
-    g_autoptr(GRegex) dressed =
-        g_regex_new("^\\s*(?|\"([^\"]*)\"|'([^']*)'|(.*?))\\s*(?:(?<!\\S)#.*)?$", 0, 0, NULL);
-    return g_regex_replace(dressed, raw, -1, 0, "\\1", 0, NULL);
-}
-
 static bool load_section(json_t *settings, GKeyFile *file, const char *section, GHashTable *seen,
                          GError **error)
 {
@@ -202,8 +194,7 @@ static bool load_section(json_t *settings, GKeyFile *file, const char *section, 
             return false;
         if (!g_hash_table_add(seen, (gpointer)name))
             return FAIL(error, "\"%s\" is set twice in [%s]; keep one", *key, section);
-        g_autofree char *raw = g_key_file_get_value(file, section, *key, NULL);
-        g_autofree char *value = bare_value(raw);
+        g_autofree char *value = ini_value(file, section, *key);
         if (!settings_set(settings, name, value, error)) {
             g_prefix_error(error, "%s in [%s]: ", *key, section);
             return false;

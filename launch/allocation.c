@@ -54,11 +54,22 @@ static Allocation *this_machine(void)
     return allocation;
 }
 
+/* Sites copy each node's own count into slurm.conf, and those of equal nodes differ a little. */
+static gint64 usual_memory(GArray *sizes, gint64 megabytes)
+{
+    for (guint i = 0; i < sizes->len; i++)
+        if (20 * ABS(g_array_index(sizes, gint64, i) - megabytes) <= megabytes)
+            return g_array_index(sizes, gint64, i);
+    g_array_append_val(sizes, megabytes);
+    return megabytes;
+}
+
 static void learn_from_slurm(Allocation *allocation, const char *list)
 {
     g_autoptr(GPtrArray) nodes = slurm_nodes(list, NULL);
     g_autoptr(GHashTable) kinds =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GArray) sizes = g_array_new(FALSE, FALSE, sizeof(gint64));
     allocation->shared = !nodes;
     for (guint i = 0; nodes && i < nodes->len; i++) {
         const SlurmNode *node = nodes->pdata[i];
@@ -68,8 +79,8 @@ static void learn_from_slurm(Allocation *allocation, const char *list)
             continue;
         size->threads_per_core = CLAMP(node->threads_per_core, 1, MAX(1, size->cpus));
         allocation->shared |= size->cpus < node->cpus;
-        gpointer kind =
-            (gpointer)say("%d CPUs, %" G_GINT64_FORMAT " MB", node->cpus, node->memory_mb);
+        gpointer kind = (gpointer)say("%d CPUs, %" G_GINT64_FORMAT " MB", node->cpus,
+                                      usual_memory(sizes, node->memory_mb));
         if (!g_hash_table_contains(kinds, kind))
             g_hash_table_insert(kinds, kind, g_ptr_array_new());
         hostlist_add(g_hash_table_lookup(kinds, kind), node->name);

@@ -95,7 +95,9 @@ bool fleet_wait(const Fleet *fleet, GError **error)
         g_autoptr(GPtrArray) jobs = slurm_own_jobs(fleet->name, &problem);
         double waited = seconds_now() - began;
         if (!jobs && seconds_now() - answered_at > GIVE_UP_SECONDS)
-            return FAIL(error, "lost sight of the jobs: %s", problem->message);
+            return FAIL(error,
+                        "lost sight of the jobs, whose results the next pass will collect: %s",
+                        problem->message);
         if (jobs && !jobs->len)
             return true;
         answered_at = jobs ? seconds_now() : answered_at;

@@ -115,8 +115,12 @@ static void add_open_mpi(GPtrArray *argv, const Step *step)
     if (same(step->bind, "threads"))
         argv_add(argv, "--use-hwthread-cpus");
     argv_add(argv, "--map-by");
-    argv_add(argv, "ppr:%d:node%s:OVERSUBSCRIBE", step->ranks_per_node,
-             units > 1 ? say(":PE=%d", units) : "");
+    /* By node, Open MPI 5 would put all ranks on the first socket. The slots set their number. */
+    if (same(step->bind, "sockets") || same(step->bind, "ldoms"))
+        argv_add(argv, "%s:OVERSUBSCRIBE", binding_of(step)->mpirun);
+    else
+        argv_add(argv, "ppr:%d:node%s:OVERSUBSCRIBE", step->ranks_per_node,
+                 units > 1 ? say(":PE=%d", units) : "");
     argv_add_all(argv, (const char *[]){"--bind-to", binding_of(step)->mpirun, NULL});
 }
 
@@ -183,7 +187,7 @@ char *launcher_host_file(const Launcher *launcher, const Step *step, const Alloc
 char **launcher_environment(const Launcher *launcher, const Step *step)
 {
     static const char inherited[] =
-        "^(SLURM_(CPU_BIND.*|MEM_BIND.*|MEM_PER_.*|NTASKS.*|NPROCS|CPUS_PER_TASK|TRES_PER_TASK|"
+        "^(SLURM_(CPU_BIND.*|MEM_BIND.*|MEM_PER_.*|NTASKS.*|NPROCS|[CG]PUS_PER_TASK|TRES_PER_TASK|"
         "DISTRIBUTION|"
         "LABELIO|STDOUTMODE|STDERRMODE|HOSTFILE|PROCID)|SRUN_CPUS_PER_TASK|PMI_(RANK|SIZE|FD)|"
         "PMIX_(RANK|NAMESPACE|SERVER_URI.*)|OMPI_COMM_WORLD_.*)$";

@@ -26,7 +26,7 @@ static bool read_key(Message *message, GKeyFile *file, const char *key, GError *
 {
     static const char *const keys[] = {"match", "cause", "fix", "code", NULL};
     g_autofree char *name = g_ascii_strdown(key, -1);
-    g_autofree char *value = g_strstrip(g_key_file_get_value(file, message->name, key, NULL));
+    g_autofree char *value = ini_value(file, message->name, key);
     if (!g_strv_contains(keys, name))
         return FAIL(error, "unknown key \"%s\"; did you mean \"%s\"?", key,
                     nearest_word(name, keys));

@@ -26,11 +26,10 @@ static char **query_lines(const char *const *argv, GError **error)
     return answer ? g_strsplit(g_strstrip(answer), "\n", -1) : NULL;
 }
 
-GPtrArray *slurm_nodes(const char *hosts, GError **error)
+static GPtrArray *list_nodes(const char *scope, const char *hosts, GError **error)
 {
     const char *argv[] = {
-        "sinfo", "-h", "-N", "-a", "-o", "%N|%P|%t|%c|%Z|%m|%o|%a", hosts ? "-n" : NULL,
-        hosts,   NULL};
+        "sinfo", "-hN", "-o", "%N|%P|%t|%c|%Z|%m|%o|%a", scope, hosts ? "-n" : NULL, hosts, NULL};
     g_auto(GStrv) lines = query_lines(argv, error);
     if (!lines)
         return NULL;
@@ -52,6 +51,16 @@ GPtrArray *slurm_nodes(const char *hosts, GError **error)
         g_ptr_array_add(nodes, node);
     }
     return nodes;
+}
+
+GPtrArray *slurm_nodes(const char *hosts, GError **error)
+{
+    return list_nodes("--all", hosts, error);
+}
+
+GPtrArray *slurm_offered_nodes(GError **error)
+{
+    return list_nodes(NULL, NULL, error);
 }
 
 bool slurm_node_usable(const SlurmNode *node)
@@ -132,7 +141,7 @@ double slurm_parse_time(const char *text)
     const char *dash = strchr(text, '-');
     g_auto(GStrv) parts = g_strsplit(dash ? dash + 1 : text, ":", -1);
     double seconds = dash ? g_ascii_strtod(text, NULL) * 86400 : 0;
-    double unit = dash || g_strv_length(parts) == 3 ? 3600 : 60;
+    int unit = dash || g_strv_length(parts) == 3 ? 3600 : 60;
     for (char **part = parts; *part; part++, unit /= 60)
         seconds += g_ascii_strtod(*part, NULL) * unit;
     return seconds;

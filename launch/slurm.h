@@ -20,6 +20,9 @@ typedef struct {
 /* One SlurmNode for each node and partition. `hosts` is a host list, or NULL for all. */
 GPtrArray *slurm_nodes(const char *hosts, GError **error);
 
+/* The same, less partitions that are hidden or closed to this user's groups. */
+GPtrArray *slurm_offered_nodes(GError **error);
+
 /* Whether a job could be given this node, now or after those that run on it. */
 bool slurm_node_usable(const SlurmNode *node);
 

@@ -186,6 +186,14 @@ static double long_grace(const Pair *pair, double grace)
     return fmin(fmax(LONG_GRACE, 8 * fmax(grace, pair->worst_trip)), fmin(1, job.stall / 4));
 }
 
+static bool ever_completes(Pair *pair, const Variant *variant, int bytes, double grace)
+{
+    bool completed = false;
+    for (int trial = 0; trial < 2 && !completed; trial++)
+        completed = completes(pair, variant, bytes, fmax(grace, long_grace(pair, 0)));
+    return completed;
+}
+
 /* Returns whether the search came to rest. */
 static bool search(Pair *pair, const Variant *variant, int *limit)
 {
@@ -199,8 +207,7 @@ static bool search(Pair *pair, const Variant *variant, int *limit)
             break;
         grace = fmin(2 * fmax(grace, pair->worst_trip), job.stall / 8);
         passes = *limit + 1;
-        if (*limit < largest && (completes(pair, variant, passes, long_grace(pair, grace / 2)) ||
-                                 completes(pair, variant, passes, long_grace(pair, grace / 2))))
+        if (*limit < largest && ever_completes(pair, variant, passes, long_grace(pair, grace / 2)))
             continue;
         /* A receiver that was slow to leave MPI can have helped a send that it should not. */
         if (variant->hold == HOLD_INSIDE || *limit == NO_SIZE ||

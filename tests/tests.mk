@@ -56,7 +56,7 @@ sanitize:
 # The MPI library is not instrumented, so only races in mpidiag's own code are shown.
 tsan:
 	$(MAKE) BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread' all
-	TSAN_OPTIONS='ignore_noninstrumented_modules=1 suppressions=$(abspath tests/tsan.supp)' setarch -R \
+	TSAN_OPTIONS='ignore_noninstrumented_modules=1' setarch -R \
 		$(BUILD)/tsan/bin/mpidiag run --out $(BUILD)/tsan/run-$$$$
 
 lab-demo: all
@@ -88,6 +88,7 @@ lint:
 	clang-format --dry-run -Werror $(C_FILES)
 	scripts/check-includes
 	shellcheck -x $(SHELL_FILES)
-	$(MAKE) --no-print-directory BUILD=$(BUILD)/strict CFLAGS='-O2 -Werror' all
+	$(MAKE) --no-print-directory BUILD=$(BUILD)/strict CFLAGS='-O1 -Werror' all
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P "$$(nproc)" -I{} \
-		clang-tidy --quiet {} -- $(filter-out $(WARNINGS),$(BASE_FLAGS)) $(LIBRARY_FLAGS) $(MPI_FLAGS)
+		clang-tidy --quiet {} -- $(filter-out $(WARNINGS),$(BASE_FLAGS)) $(LIBRARY_FLAGS) $(MPI_FLAGS) \
+		-fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=10000

@@ -5,9 +5,6 @@
 #include "common/statistics.h"
 #include "common/words.h"
 
-/* Less than one pair's test moves. */
-#define EXERCISED_BYTES 4e6
-
 static void measure_path(StepLog *step, bool within)
 {
     g_autoptr(GArray) latencies = values_new();

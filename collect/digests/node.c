@@ -29,6 +29,18 @@ static void measure(StepLog *step)
     set_int(step->metrics, "sockets_passed", passed);
 }
 
+static void list_peerless(Judge *judge)
+{
+    g_autoptr(GPtrArray) hosts = g_ptr_array_new();
+    FOR_EACH (const Node, node, judge->cluster->nodes)
+        if (node->speeds[NODE_COMPUTE].best > 0 && !node->speeds[NODE_COMPUTE].state)
+            hostlist_add(hosts, node->host);
+    if (hosts->len && judge->cluster->nodes->len > 1)
+        judge_not_checked(
+            judge, "node",
+            say("Speed and drift of %s: no other node is of the same kind.", say_hosts(hosts)));
+}
+
 static void conclude(Judge *judge, const GPtrArray *steps)
 {
     const StepLog *step = steps->pdata[0];
@@ -48,6 +60,7 @@ static void conclude(Judge *judge, const GPtrArray *steps)
     FOR_EACH (const Node, node, judge->cluster->nodes)
         if (node->before && !node->after)
             hostlist_add(uncounted, node->host);
+    list_peerless(judge);
     if (uncounted->len)
         judge_not_checked(judge, "node",
                           say("The error counters of %s: they were not read again after the sweep.",

@@ -38,29 +38,32 @@ static bool inherit(Finding *finding, const GPtrArray *open, const char *now)
     return is_new;
 }
 
-/* Its hosts that tonight's runs could have found at fault again. A link needs both ends in one. */
-static GPtrArray *looked_at_again(const Document *night, const Finding *old)
+/* Those of the hosts at which tonight's runs could have found it again. */
+static GPtrArray *looked_at_again(const Document *night, const Finding *old,
+                                  const GPtrArray *candidates)
 {
     GPtrArray *hosts = g_ptr_array_new();
     g_autoptr(GHashTable) runs = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GHashTable) suspects = g_hash_table_new(g_str_hash, g_str_equal);
-    FOR_EACH (char, host, old->hosts)
-        g_hash_table_add(suspects, host);
+    g_autoptr(GHashTable) wanted = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_EACH (char, host, candidates)
+        g_hash_table_add(wanted, host);
     size_t i = 0;
     json_t *node = NULL;
     json_array_foreach (night->nodes, i, node) {
-        bool needs_peers = json_object_get(old->evidence, "pairs");
-        if (!g_hash_table_contains(suspects, field_text(node, "host")) ||
-            field_flag(node, "doubtful") ||
-            severity_from_name(field_text(node, "status")) == SEVERITY_UNKNOWN ||
-            (needs_peers && field_is(node, "status", "pass") &&
-             !json_object_get(json_object_get(node, "figures"), "link_mb_per_s")))
+        const json_t *completed = json_object_get(node, "completed");
+        bool about_speed = g_str_has_prefix(old->code, "slow-") || same(old->code, "regression");
+        if (!g_hash_table_contains(wanted, field_text(node, "host")) ||
+            (about_speed && field_flag(node, "doubtful")) ||
+            (old->probe ? field_int(completed, old->probe) <
+                              MAX(1, field_int(old->evidence, "least_nodes"))
+                        : !json_object_size(completed)))
             continue;
         hostlist_add(hosts, field_text(node, "host"));
         g_hash_table_add(runs, (gpointer)field_text(node, "run"));
     }
+    /* A link needs both of its ends in one run. */
     if (field_is(old->evidence, "culprit", "link") &&
-        (hosts->len < 2 || g_hash_table_size(runs) > 1))
+        (hosts->len < candidates->len || g_hash_table_size(runs) > 1))
         g_ptr_array_set_size(hosts, 0);
     return hosts;
 }
@@ -71,13 +74,14 @@ static void remove_hosts(GPtrArray **hosts, const GPtrArray *removed)
     *hosts = hostlist_without(before, removed);
 }
 
-static bool any_node_tested(const Document *night)
+/* A finding with no suspect is gone once a node of its run passes; or any, if those are retired. */
+static bool is_cleared(const Document *night, const Finding *old, const GPtrArray *existing)
 {
-    for (size_t i = 0; i < json_array_size(night->nodes); i++)
-        if (severity_from_name(field_text(json_array_get(night->nodes, i), "status")) !=
-            SEVERITY_UNKNOWN)
-            return true;
-    return false;
+    g_autoptr(GPtrArray) hosts = hostlist_expand(field_text(old->evidence, "run_hosts"), NULL);
+    g_autoptr(GPtrArray) retired = hosts ? hostlist_without(hosts, existing) : NULL;
+    g_autoptr(GPtrArray) passed =
+        looked_at_again(night, old, hosts && retired->len < hosts->len ? hosts : existing);
+    return passed->len;
 }
 
 /* Tells of what is gone, and returns whether some of it stays open, unseen. */
@@ -95,9 +99,10 @@ static bool settle(const Document *night, Finding *old, const GPtrArray *existin
     g_autoptr(GPtrArray) retired =
         hostlist_without(old->hosts, existing->len ? existing : old->hosts);
     remove_hosts(&old->hosts, retired);
-    g_autoptr(GPtrArray) cured =
-        same(old->code, "untested") ? hostlist_copy(old->hosts) : looked_at_again(night, old);
-    bool gone = hostless ? any_node_tested(night) : cured->len > 0;
+    g_autoptr(GPtrArray) cured = same(old->code, "untested")
+                                     ? hostlist_copy(old->hosts)
+                                     : looked_at_again(night, old, old->hosts);
+    bool gone = hostless ? is_cleared(night, old, existing) : cured->len > 0;
     if (gone) {
         g_string_append(news, "\nRecovered:\n");
         text_paragraph(news,
@@ -114,6 +119,12 @@ static void carry(Document *night, Finding *old)
         finding_detail(old, "This is from an earlier night: it could not be tested again since.");
     set_flag(old->evidence, "carried", true);
     g_array_set_size(old->steps, 0);
+    size_t i = 0;
+    json_t *node = NULL;
+    json_array_foreach (night->nodes, i, node)
+        if (field_is(node, "status", "pass") &&
+            hostlist_contains(old->hosts, field_text(node, "host")))
+            set_text(node, "status", severity_name(old->severity));
     g_ptr_array_add(night->findings, finding_ref(old));
 }
 

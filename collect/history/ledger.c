@@ -93,7 +93,15 @@ static void fold_test(json_t *ledger, json_t *entry, const json_t *node, const j
         return;
     set_int(entry, "last_test", timestamp_parse(field_text(run, "started")));
     json_object_set(entry, "figures", json_object_get(node, "figures"));
-    set_text(entry, "facts", store_facts(ledger, json_object_get(node, "facts")));
+    /* A run on one node cannot measure the limit between nodes, which stays what it was. */
+    g_autoptr(json_t) facts = json_copy(json_object_get(node, "facts"));
+    const char *fact = NULL;
+    json_t *value = NULL;
+    json_object_foreach (
+        json_object_get(json_object_get(ledger, "facts"), field_text(entry, "facts")), fact, value)
+        if (g_str_has_prefix(fact, "eager limit") && !json_object_get(facts, fact))
+            json_object_set(facts, fact, value);
+    set_text(entry, "facts", store_facts(ledger, facts));
     if (!field_is(node, "status", "pass") || field_flag(node, "doubtful"))
         return;
     set_text(entry, "good_facts", field_text(entry, "facts"));
@@ -206,7 +214,6 @@ static int accept_hosts(json_t *ledger, const json_t *finding)
         json_t *entry = child_object(child_object(ledger, "nodes"), host);
         json_object_del(entry, "baselines");
         set_text(entry, "good_facts", field_text(entry, "facts"));
-        set_text(entry, "status", "pass");
     }
     return (int)hosts->len;
 }
@@ -219,10 +226,10 @@ int ledger_accept(json_t *ledger, const char *night)
         if (!field_is(json_array_get(open, i), "code", "regression"))
             continue;
         accepted += accept_hosts(ledger, json_array_get(open, i));
+        if (field_is(json_object_get(json_array_get(open, i), "evidence"), "culprit", "all"))
+            json_object_set_new(ledger, "links", json_object());
         json_array_remove(open, i);
     }
-    if (accepted)
-        json_object_set_new(ledger, "links", json_object());
     set_text(ledger, "last_night", night);
     return accepted;
 }

@@ -87,6 +87,36 @@ static bool is_doubtful(const Document *run, const char *host)
     return false;
 }
 
+/* For each probe, the most nodes with which this host came through a step of it. */
+static json_t *list_completed(const Document *run, const char *host)
+{
+    json_t *completed = json_object();
+    size_t i = 0;
+    json_t *step = NULL;
+    json_array_foreach (run->steps, i, step) {
+        g_autoptr(GPtrArray) hosts = hostlist_expand(field_text(step, "hosts"), NULL);
+        const char *probe = field_text(step, "probe");
+        if (hosts && hostlist_contains(hosts, host) &&
+            (field_is(step, "status", "pass") || field_is(step, "status", "warn")))
+            set_int(completed, probe, MAX(field_int(completed, probe), field_int(step, "nodes")));
+    }
+    return completed;
+}
+
+/* What a later run must be like to clear it. */
+static void note_reach(Finding *finding, const Document *run)
+{
+    const json_t *step =
+        finding->steps->len
+            ? json_array_get(run->steps, (size_t)g_array_index(finding->steps, int, 0) - 1)
+            : NULL;
+    bool of_one_node = same(finding->probe, "node") && !json_object_get(finding->evidence, "pairs");
+    set_int(finding->evidence, "least_nodes",
+            of_one_node ? 1 : CLAMP(field_int(step, "nodes"), 1, 2));
+    set_text(finding->evidence, "run_hosts", field_text(run->run, "hosts"));
+    set_flag(finding->evidence, "shared", field_flag(run->run, "shared"));
+}
+
 static void add_nodes(Document *night, const Document *run, const char *name)
 {
     g_autoptr(json_t) shared_facts = facts_of_run(run);
@@ -98,6 +128,7 @@ static void add_nodes(Document *night, const Document *run, const char *name)
         json_t *copy = json_deep_copy(node);
         json_object_update(child_object(copy, "facts"), shared_facts);
         set_text(copy, "run", name);
+        json_object_set_new(copy, "completed", list_completed(run, field_text(node, "host")));
         set_flag(copy, "shared", field_flag(run->run, "shared"));
         set_flag(copy, "doubtful", is_doubtful(run, field_text(node, "host")));
         json_array_append_new(night->nodes, copy);
@@ -136,10 +167,10 @@ void night_add_run(Document *night, const Document *run, const char *name)
         if (repeats(night, finding))
             continue;
         g_ptr_array_add(night->findings, finding_ref(finding));
+        note_reach(finding, run);
         for (guint i = 0; i < finding->steps->len; i++)
             g_array_index(finding->steps, int, i) += offset;
         set_text(finding->evidence, "run", name);
-        set_flag(finding->evidence, "shared", field_flag(run->run, "shared"));
         /* What slowed all links of a run is the concern of all its nodes. */
         for (size_t i = 0;
              same(finding->code, "regression") && field_is(finding->evidence, "culprit", "all") &&

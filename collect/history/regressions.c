@@ -118,7 +118,14 @@ void night_explain_regressions(Document *night, const json_t *ledger, GString *n
             list_changes(raised, field_is(node, "status", "pass") ? before : NULL, node, true);
             continue;
         }
-        hostlist_add(finding->hosts, host);
+        if (!hostlist_contains(finding->hosts, host)) {
+            hostlist_add(finding->hosts, host);
+            set_text(finding->evidence, "culprit", "all");
+            finding->probe = finding->probe ? finding->probe : "eager";
+            set_int(
+                finding->evidence, "least_nodes",
+                1 + !!json_object_get(json_object_get(node, "facts"), "eager limit between nodes"));
+        }
         list_changes(changes, before, node, false);
         if (field_is(node, "status", "pass"))
             set_text(node, "status", "warn");

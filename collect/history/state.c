@@ -160,6 +160,17 @@ static bool is_real_directory(const char *path)
     return !g_file_test(path, G_FILE_TEST_IS_SYMLINK) && g_file_test(path, G_FILE_TEST_IS_DIR);
 }
 
+/* A run can pass by itself and still show a regression against the nights before. */
+static bool has_suspect(const json_t *night, const char *run)
+{
+    size_t i = 0;
+    json_t *node = NULL;
+    json_array_foreach (json_object_get(night, "nodes"), i, node)
+        if (field_is(node, "run", run) && !field_is(node, "status", "pass"))
+            return true;
+    return false;
+}
+
 static bool prune_run(const char *dir)
 {
     g_autoptr(json_t) summary =
@@ -191,8 +202,11 @@ void state_prune(State *state, gint64 before)
             continue;
         bool done = true;
         g_autoptr(GPtrArray) runs = rundir_list(dir, "");
+        g_autoptr(json_t) summary =
+            field_int(night, "problems") ? rundir_read_json(dir, RUNDIR_SUMMARY, NULL) : NULL;
         FOR_EACH (const char, run, runs)
-            done &= !g_str_has_prefix(run, "run-") || prune_run(say("%s/%s", dir, run));
+            done &= !g_str_has_prefix(run, "run-") || has_suspect(summary, run) ||
+                    prune_run(say("%s/%s", dir, run));
         set_flag(night, "pruned", done);
     }
 }

@@ -15,7 +15,8 @@ static const char *say_flag(const StepLog *step, BindingFault fault, int cpus_pe
     if (fault == BINDING_SHARED)
         return say("%s, and remove any wrapper, task prolog or variable that pins tasks.", cores);
     if (fault == BINDING_SIBLINGS)
-        return srun ? "srun --hint=nomultithread." : "mpirun --map-by core --bind-to core.";
+        return srun ? "srun --hint=nomultithread, in place of --cpu-bind."
+                    : "mpirun --map-by core --bind-to core.";
     if (fault == BINDING_TOO_FEW)
         return srun ? say("srun --cpus-per-task=%d, or SRUN_CPUS_PER_TASK: SLURM 22.05 and 23.02 "
                           "do not pass sbatch's on.",
@@ -33,6 +34,7 @@ static const char *say_flag(const StepLog *step, BindingFault fault, int cpus_pe
 static void describe(Finding *finding, const StepLog *step, const Rank *rank, BindingFault fault)
 {
     int asked = field_int_or(step->spec, "cpus_per_task", 0);
+    const char *cpus = rank->cpus ? rank->cpus : "";
     const char *const what[BINDING_FAULTS] = {
         NULL,
         "which it shares with other ranks while CPUs idle",
@@ -42,7 +44,7 @@ static void describe(Finding *finding, const StepLog *step, const Rank *rank, Bi
         "across NUMA domains, though it would fit into one",
     };
     finding->summary = say("In %s, %s had CPU%s %s, %s.", say_step(step), say_rank(rank),
-                           strpbrk(rank->cpus, "-,") ? "s" : "", rank->cpus, what[fault]);
+                           strpbrk(cpus, "-,") ? "s" : "", cpus, what[fault]);
     finding->advice = say_flag(step, fault, asked);
     set_text(finding->evidence, "cpus", rank->cpus);
     set_text(finding->evidence, "bind", step->bind);

@@ -2,8 +2,9 @@
 #include "collect/rules/rules.h"
 
 /* Bridges such as docker0 have one address everywhere on many healthy clusters. They are harmless
- * where MPI was told to keep off them, or was seen to do without TCP. */
-static bool is_avoided(const Judge *judge, const char *interface)
+ * where MPI was told to keep off them, or was seen to do without TCP, or came through every step.
+ */
+static bool is_avoided(const Judge *judge, const char *interface, bool everywhere)
 {
     g_autoptr(json_t) env = run_mpi_settings(judge->run);
     const char *included = field_text(env, "OMPI_MCA_btl_tcp_if_include");
@@ -11,17 +12,19 @@ static bool is_avoided(const Judge *judge, const char *interface)
         strstr(field_text(env, "OMPI_MCA_btl_tcp_if_exclude"), interface))
         return true;
     bool measured = false;
+    bool tcp = false;
+    bool broke = false;
     FOR_EACH (const Pair, pair, judge->cluster->pairs) {
-        if (pair->tcp || pair_reach(pair) > REACH_ALL)
-            return false;
         measured |= pair->mpi == REACH_ALL;
+        tcp |= pair->tcp;
+        broke |= pair->mpi > REACH_ALL || pair->a->mpi_bad;
     }
-    return measured;
+    return measured && (!tcp || (everywhere && !broke));
 }
 
 static void report(Judge *judge, const char *address, const char *interface, const GPtrArray *hosts)
 {
-    bool avoided = is_avoided(judge, interface);
+    bool avoided = is_avoided(judge, interface, hosts->len == judge->cluster->nodes->len);
     Finding *finding =
         judge_add(judge, "duplicate-address", avoided ? SEVERITY_INFO : SEVERITY_WARN,
                   run_planned(judge->run, "node"));
@@ -29,7 +32,7 @@ static void report(Judge *judge, const char *address, const char *interface, con
         finding_suspect(finding, hosts->pdata[i], -1);
     finding->summary =
         say("%s have the same address, %s on %s; %s.", say_hosts(hosts), address, interface,
-            avoided ? "MPI keeps off it" : "an MPI that picks it connects to itself");
+            avoided ? "it did MPI no harm here" : "an MPI that picks it connects to itself");
     set_text(finding->evidence, "address", address);
     set_text(finding->evidence, "interface", interface);
     if (!avoided)

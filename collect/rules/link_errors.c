@@ -65,6 +65,11 @@ static void list_risen(GPtrArray *risen, const Node *node, const char *group, gi
     for (size_t i = 0; i < json_array_size(adapters); i++) {
         const json_t *after = json_array_get(adapters, i);
         const json_t *before = node_adapter(node->before, group, field_text(after, "name"));
+        /* An Ethernet port that carried no test traffic is not MPI's. */
+        if (same(group, "interfaces") &&
+            field_number(after, "sent_bytes") - field_number(before, "sent_bytes") <
+                EXERCISED_BYTES)
+            continue;
         const char *name = NULL;
         json_t *value = NULL;
         json_object_foreach (json_object_get(before, "errors"), name, value) {

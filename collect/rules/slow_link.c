@@ -112,9 +112,9 @@ static void wish_for(Judge *judge, Retest *retest)
 
 static void report(Judge *judge, const Culprit *culprit)
 {
-    const Pair *pair = NULL;
+    const Pair *pair = culprit->pairs->pdata[0];
     FOR_EACH (const Pair, each, culprit->pairs)
-        pair = !pair || state_of(each) > state_of(pair) ? each : pair;
+        pair = state_of(each) > state_of(pair) ? each : pair;
     const Speed *speed = pair->speeds;
     while (speed->state != state_of(pair))
         speed++;

@@ -28,25 +28,48 @@ static void check_within_nodes(Judge *judge)
                           transport_settings(judge->run));
 }
 
+/* INIT and ARMED ports have a cable and a peer, and lack only a subnet manager. */
+static int count_ports(const Node *node, const char *states)
+{
+    const json_t *ports = json_object_get(node->before, "ports");
+    int count = 0;
+    for (size_t i = 0; i < json_array_size(ports); i++)
+        count += strstr(states, say(" %s ", field_text(json_array_get(ports, i), "state"))) != NULL;
+    return count;
+}
+
+static PairVerdict test_transport(const Pair *pair, const void *unused)
+{
+    (void)unused;
+    const char *cabled = " ACTIVE INIT ARMED ";
+    if (pair->mpi != REACH_ALL || !count_ports(pair->a, cabled) || !count_ports(pair->b, cabled))
+        return PAIR_UNKNOWN;
+    return pair->tcp ? PAIR_BAD : PAIR_GOOD;
+}
+
 static void check_between_nodes(Judge *judge)
 {
-    g_autoptr(GPtrArray) hosts = g_ptr_array_new();
-    FOR_EACH (const Pair, pair, judge->cluster->pairs) {
-        if (pair->tcp && node_active_ports(pair->a) && node_active_ports(pair->b)) {
-            hostlist_add(hosts, pair->a->host);
-            hostlist_add(hosts, pair->b->host);
-        }
+    g_autoptr(GPtrArray) culprits = culprits_find(judge->cluster, test_transport, NULL);
+    for (guint i = 0; i < MIN(culprits->len, MAX_CULPRITS); i++) {
+        const Culprit *culprit = culprits->pdata[i];
+        const Pair *first = culprit->pairs->pdata[0];
+        bool active = node_active_ports(first->a) && node_active_ports(first->b);
+        Finding *finding = judge_add_culprit(judge, "slow-transport", SEVERITY_WARN, culprit);
+        finding->probe = "links";
+        finding->summary =
+            say("MPI uses TCP %s, though they have %s.", say_culprit(culprit),
+                active ? "active RDMA ports" : "cabled RDMA ports, which are not active");
+        finding->advice =
+            active ? say("see that %s allow the fabric, and that the library was built for it.",
+                         transport_settings(judge->run))
+                   : "check that a subnet manager runs.";
     }
-    if (!hosts->len)
-        return;
-    Finding *finding = judge_add(judge, "slow-transport", SEVERITY_WARN, NULL);
-    finding->probe = "links";
-    FOR_EACH (const char, host, hosts)
-        finding_suspect(finding, host, -1);
-    finding->summary =
-        say("MPI uses TCP among %s, though they have active RDMA ports.", say_hosts(hosts));
-    finding->advice = say("see that %s allow the fabric, and that the library was built for it.",
-                          transport_settings(judge->run));
+    g_autoptr(GPtrArray) down = g_ptr_array_new();
+    FOR_EACH (const Node, node, judge->cluster->nodes)
+        if (count_ports(node, " DOWN ") && !count_ports(node, " ACTIVE INIT ARMED "))
+            hostlist_add(down, node->host);
+    if (down->len)
+        judge_not_checked(judge, "links", say("RDMA on %s: all ports are down.", say_hosts(down)));
 }
 
 void rule_slow_transport(Judge *judge)

@@ -136,8 +136,10 @@ static struct addrinfo *resolve(const char *address, int port)
     char service[16];
     snprintf(service, sizeof service, "%d", port);
     struct addrinfo *found = NULL;
-    getaddrinfo(address, service, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
-    return found;
+    return getaddrinfo(address, service, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found) ==
+                   0
+               ? found
+               : NULL;
 }
 
 static int listen_on(int family, int port)
@@ -238,8 +240,8 @@ static int connect_to(const Peer *peer, const struct addrinfo *host)
 {
     double began = clock_now();
     bool probed = false;
-    for (double waited = 0; waited < patience() + startup_allowance(job.ranks) - 1;
-         waited = clock_now() - began) {
+    while (clock_now() - began < patience() + startup_allowance(job.ranks) - 1) {
+        double waited = clock_now() - began;
         int fd = socket(host->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
         if (fd < 0)
             return -1;
@@ -337,8 +339,8 @@ void sockets_test(void)
         tries_done += !start_thread(try_peer, &peers[i]);
     double began = clock_now();
     double visitors_until = patience() + startup_allowance(job.ranks);
-    for (double waited = 0; waited < 60; waited = clock_now() - began) {
-        bool all_came = visits_done >= peer_count || waited > visitors_until;
+    while (clock_now() - began < 60) {
+        bool all_came = visits_done >= peer_count || clock_now() - began > visitors_until;
         if (tries_done == peer_count && all_came && !visits_open)
             break;
         progress_call("plain sockets", NO_PEER, 0);

@@ -82,6 +82,20 @@
     AS_IS(X, Iallgather, COLLECTIVE, "......cr")                                                   \
     AS_IS(X, Ialltoall, COLLECTIVE, "......cr")                                                    \
     AS_IS(X, Ialltoallv, COLLECTIVE, "........cr")                                                 \
+    AS_IS(X, Iallgatherv, COLLECTIVE, ".......cr")                                                 \
+    AS_IS(X, Igatherv, COLLECTIVE, "........cr")                                                   \
+    AS_IS(X, Iscatterv, COLLECTIVE, "........cr")                                                  \
+    AS_IS(X, Ialltoallw, COLLECTIVE, "........cr")                                                 \
+    AS_IS(X, Ireduce_scatter, COLLECTIVE, ".....cr")                                               \
+    AS_IS(X, Iscan, COLLECTIVE, ".....cr")                                                         \
+    AS_IS(X, Ineighbor_alltoall, COLLECTIVE, "......cr")                                           \
+    AS_IS(X, Ineighbor_alltoallv, COLLECTIVE, "........cr")                                        \
+    AS_IS(X, Comm_idup, COLLECTIVE, "c.r")                                                         \
+    AS_IS(X, Dist_graph_create_adjacent, COLLECTIVE, "c........w")                                 \
+    AS_IS(X, Graph_create, COLLECTIVE, "c....w")                                                   \
+    AS_IS(X, Intercomm_create, OPAQUE, "")                                                         \
+    AS_IS(X, Intercomm_merge, OPAQUE, "")                                                          \
+    AS_IS(X, Comm_create_group, OPAQUE, "")                                                        \
     AS_IS(X, Win_fence, OPAQUE, "")                                                                \
     AS_IS(X, Win_free, OPAQUE, "")                                                                 \
     AS_IS(X, Buffer_detach, OPAQUE, "")                                                            \

@@ -80,6 +80,14 @@ static Need recall(MPI_Request request)
     return need;
 }
 
+/* The library will give the handle to another request, perhaps in a call that is not wrapped. */
+static void forget(MPI_Request request)
+{
+    Need need = recall(request);
+    if (need.origin && !strstr(need.origin, "_init"))
+        remember(request, &unknown);
+}
+
 static void address(Need *need, const Group *group, int peer, int tag)
 {
     need->tag = tag == MPI_ANY_TAG ? ANY : tag;
@@ -240,6 +248,8 @@ static int wait_all(Visit *visit)
                 ;
         }
     }
+    for (int i = 0; i < (int)visit->arguments[0]; i++)
+        forget(all[i]);
     wait_for(visit, unknown);
     return pass_on(visit);
 }
@@ -259,29 +269,53 @@ static int list_needs(Need *needs, const MPI_Request *all, int count)
     return listed;
 }
 
+static bool is_listed(const Waiter *waiter, const Need *need)
+{
+    for (const Need *other = waiter->needs; other < waiter->needs + waiter->count; other++)
+        if (other->kind == need->kind && other->peer == need->peer && other->tag == need->tag &&
+            other->comm == need->comm)
+            return true;
+    return false;
+}
+
+/* A loop may poll several things in turn, and any of them can end it. */
+static void note_empty_poll(Visit *visit)
+{
+    const Word *a = visit->arguments;
+    Waiter *waiter = visit->waiter;
+    Need needs[MAX_NEEDS];
+    int count = 1;
+    if (visit->call->kind == PEEK)
+        needs[0] = read_arguments(visit, NEED_RECEIVE);
+    else if (visit->call->kind == TEST)
+        needs[0] = recall(*(const MPI_Request *)a[0]);
+    else
+        count = list_needs(needs, (const MPI_Request *)a[1], (int)a[0]);
+    for (int i = 0; i < count; i++) {
+        if (waiter->count == MAX_NEEDS || is_listed(waiter, &needs[i]))
+            continue;
+        waiter->needs[waiter->count] = waiter->count == MAX_NEEDS - 1 ? unknown : needs[i];
+        publish(visit, waiter->count + 1, true);
+    }
+}
+
 /* A poll that finds nothing is no move, so a loop of them can be seen to wait. */
 static int poll_once(Visit *visit)
 {
     const Word *a = visit->arguments;
     const Call *call = visit->call;
-    Waiter *waiter = visit->waiter;
+    MPI_Request tested = call->kind == TEST ? *(const MPI_Request *)a[0] : MPI_REQUEST_NULL;
     int result = pass_on(visit);
     int flag_at = call->kind == TEST                                   ? 1
                   : call->kind == PEEK || call == &calls[CALL_Testany] ? 3
                                                                        : 2;
     if (result != MPI_SUCCESS || *(const int *)a[flag_at]) {
+        forget(tested);
         publish(visit, 0, false);
-    } else if (!waiter->count) {
-        int count = 1;
-        if (call->kind == PEEK)
-            waiter->needs[0] = read_arguments(visit, NEED_RECEIVE);
-        else if (call->kind == TEST)
-            waiter->needs[0] = recall(*(const MPI_Request *)a[0]);
-        else
-            count = list_needs(waiter->needs, (const MPI_Request *)a[1], (int)a[0]);
-        publish(visit, count, true);
+    } else {
+        note_empty_poll(visit);
     }
-    atomic_fetch_add_explicit(&waiter->polls, 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&visit->waiter->polls, 1, memory_order_relaxed);
     return result;
 }
 
@@ -316,6 +350,7 @@ static int dispatch(Visit *visit)
         return finalize(visit);
     case WAIT:
         wait_for(visit, recall(*(const MPI_Request *)a[0]));
+        forget(*(const MPI_Request *)a[0]);
         break;
     case WAIT_ANY:
         publish(visit, list_needs(visit->waiter->needs, (const MPI_Request *)a[1], (int)a[0]),

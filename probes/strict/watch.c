@@ -22,7 +22,7 @@
 #define SAMPLE_SIGNAL (SIGRTMIN + 5)
 
 /* A thread that polls less often than this, in a second of CPU time, does work in between. */
-#define SPINNING_POLLS 20000
+#define SPINNING_POLLS 100000
 
 enum { MAX_WAITERS = 256, MAX_THREADS = 1024, MAX_LOGGED_WAITERS = 8 };
 
@@ -108,10 +108,11 @@ static bool is_parked(int tid)
     for (int i = 0; i < 5; i++)
         words[i] = strtoul(at, &at, 0);
 #ifdef SYS_epoll_wait
-    if (words[0] == SYS_epoll_wait)
+    if (words[0] == SYS_epoll_wait || (words[0] == SYS_poll && (int)words[3] < 0))
         return true;
 #endif
-    return words[0] == SYS_epoll_pwait || (words[0] == SYS_futex && words[4] == 0);
+    return words[0] == SYS_epoll_pwait || (words[0] == SYS_ppoll && words[3] == 0) ||
+           (words[0] == SYS_futex && words[4] == 0);
 }
 
 /* Under MPI_THREAD_MULTIPLE, a thread that is busy elsewhere may yet make the awaited call. */

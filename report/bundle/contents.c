@@ -33,10 +33,11 @@ GPtrArray *contents_list(const char *dir)
     return files;
 }
 
-/* Users keep other things in run directories, and those are nobody else's business. */
+/* Users keep other things in run directories, and those are nobody else's business.
+ * Nor is the job's script: a site's set-up can hold secrets, and the steps have the commands. */
 static bool belongs_to_the_run(const char *file)
 {
-    const char *const at_the_top[] = {RUNDIR_PLAN,   RUNDIR_END,       RUNDIR_JOB, RUNDIR_SCRIPT,
+    const char *const at_the_top[] = {RUNDIR_PLAN,   RUNDIR_END,       RUNDIR_JOB,
                                       RUNDIR_DIGEST, RUNDIR_BASELINES, NULL};
     return g_strv_contains(at_the_top, file) ||
            g_regex_match_simple("^(" RUNDIR_CONTEXT "|" RUNDIR_STEPS

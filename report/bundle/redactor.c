@@ -23,13 +23,15 @@
 
 #define PART "[A-Za-z0-9]+"
 #define RANGE "\\[\\d[\\d,-]*\\]"
+#define HEX "[[:xdigit:]]"
+#define MAC "(?:" HEX "{2}:){5,19}" HEX "{2}|(?:" HEX "{4}:){3}" HEX "{4}(?!:)|enx" HEX "{12}"
+/* Not a version, as in libfabric/1.15.2.0. */
+#define IPV4 "(?<!\\d\\.)(?!(?<=[A-Za-z][/-])\\d\\.)\\d{1,3}(?:\\.\\d{1,3}){3}(?!\\.?\\d)"
+#define IPV6 "(?:" HEX "{0,4}:){2,7}(?:" HEX "{1,4}|(?<=::))(?!\\.\\d)"
+#define LIST "[A-Za-z][\\w.-]{0,255}+" RANGE "(?:[\\w-]|" RANGE ")*+"
+#define WORD PART "(?:[-_.]" PART "){0,15}"
 #define TOKENS                                                                                     \
-    "(?<![A-Za-z0-9])(?:(?<mac>(?:[[:xdigit:]]{2}:){5,19}[[:xdigit:]]{2}|(?:[[:xdigit:]]{4}:){3}[" \
-    "[:xdigit:]]{4}(?!:))"                                                                         \
-    "|(?<ip>(?<!\\d\\.)\\d{1,3}(?:\\.\\d{1,3}){3}(?!\\.?\\d)|(?:[[:xdigit:]]{0,4}:){2,7}[[:"       \
-    "xdigit:]]{1,4}(?!\\.\\d))"                                                                    \
-    "|(?<list>[A-Za-z][\\w.-]{0,255}+" RANGE "(?:[\\w-]|" RANGE ")*+)"                             \
-    "|(?<word>" PART "(?:[-_.]" PART "){0,15}))(?![A-Za-z0-9])"
+    "(?<![A-Za-z0-9])(?:(" MAC ")|(" IPV4 "|" IPV6 ")|(" LIST ")|(" WORD "))(?![A-Za-z0-9])"
 
 struct Redactor {
     json_t *mapping;
@@ -144,6 +146,14 @@ static bool is_meant_as_name(const Redactor *redactor, const char *token, const 
                          0, NULL);
 }
 
+/* Also before the name of another network, as in n3ib0. */
+static bool ends_name(const char *word, size_t at)
+{
+    return !g_ascii_isalnum(word[at]) ||
+           (g_ascii_isdigit(word[at - 1]) && !g_ascii_isdigit(word[at]) &&
+            g_regex_match_simple("^(ib|eth|opa|hsn|bmc|ipmi)\\d*\\b", word + at, G_REGEX_RAW, 0));
+}
+
 /* Names can hold dashes and dots, and stand inside longer words: the longest from each part on. */
 static void replace_in_word(Redactor *redactor, const char *word, GString *out)
 {
@@ -151,7 +161,7 @@ static void replace_in_word(Redactor *redactor, const char *word, GString *out)
         size_t length = strlen(word);
         const char *stand_in = NULL;
         for (size_t end = length; end > 0 && !stand_in; end--) {
-            if (g_ascii_isalnum(word[end]))
+            if (!ends_name(word, end))
                 continue;
             g_autofree char *token = g_strndup(word, length = end);
             stand_in = stand_in_if_name(redactor, token);
@@ -159,7 +169,11 @@ static void replace_in_word(Redactor *redactor, const char *word, GString *out)
         }
         g_string_append_len(out, stand_in ? stand_in : word, stand_in ? -1 : (gssize)length);
         word += length;
-        if (*word)
+        if (stand_in && g_str_has_prefix(stand_in, "host") &&
+            g_regex_match_simple("^(\\.[a-z][\\w-]*)+\\.(?!jsonl?$|txt$|out$|log$)[a-z]{2,}$", word,
+                                 G_REGEX_RAW, 0))
+            stand_in_for(redactor, "domain", word + 1);
+        if (*word && !g_ascii_isalnum(*word))
             g_string_append_c(out, *word++);
     }
 }
@@ -167,17 +181,25 @@ static void replace_in_word(Redactor *redactor, const char *word, GString *out)
 static void replace_list(Redactor *redactor, const char *list, GString *out)
 {
     g_autoptr(GPtrArray) hosts = hostlist_expand(list, NULL);
+    g_autoptr(GString) name = g_string_new(NULL);
     bool any = false;
-    for (guint i = 0; hosts && !any && i < hosts->len; i++)
-        any = stand_in_if_name(redactor, hosts->pdata[i]);
+    for (guint i = 0; hosts && i < hosts->len; i++) {
+        replace_in_word(redactor, hosts->pdata[i], g_string_truncate(name, 0));
+        any |= !same(name->str, hosts->pdata[i]);
+    }
     if (!any) {
         g_autofree char *stem = g_strndup(list, strcspn(list, "["));
         replace_in_word(redactor, stem, out);
         g_string_append(out, list + strlen(stem));
         return;
     }
-    for (guint i = 0; i < hosts->len; i++)
-        hosts->pdata[i] = (gpointer)stand_in_for(redactor, "host", hosts->pdata[i]);
+    /* Whatever shares a list with a host is one too. */
+    for (guint i = 0; i < hosts->len; i++) {
+        replace_in_word(redactor, hosts->pdata[i], g_string_truncate(name, 0));
+        hosts->pdata[i] =
+            (gpointer)(same(name->str, hosts->pdata[i]) ? stand_in_for(redactor, "host", name->str)
+                                                        : g_intern_string(name->str));
+    }
     g_autofree char *text = hostlist_compress(hosts);
     g_string_append(out, text);
 }
@@ -230,7 +252,7 @@ static json_t *redact_string(Redactor *redactor, const char *key, const char *te
     static const char naming[] = " host hosts slurm_node driver_node lost_hosts submit_host user "
                                  "account partition cluster switch a b ";
     static const char vocabulary[] =
-        " rec run probe kind code why bind result status severity verdict state type "
+        " rec run probe probes kind code why bind result status severity verdict state type "
         "kernel firmware version library started ended_by topology variant ";
     const char *spaced = say(" %s ", key);
     if (strstr(vocabulary, spaced))

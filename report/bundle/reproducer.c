@@ -43,11 +43,13 @@ static const char *say_configuration(const json_t *used, const json_t *plan)
                                                     "sweep.ranks_per_node", "sweep.bind", NULL};
          *name; name++)
         json_object_del(settings, *name);
+    const json_t *baselines = json_object_get(plan, "baselines");
     g_autofree char *text = settings_changes_to_text(settings);
     return say(
-        "--probes %s --nodes all --ranks-per-node %d --bind %s \\\n    --config <(printf %%s %s)",
+        "--probes %s --nodes all --ranks-per-node %d --bind %s \\\n    --config <(printf %%s %s)%s",
         quoted(field_text(plan, "probes")), field_int_or(plan, "ranks_per_node", 1),
-        quoted(field_text(plan, "bind")), quoted(text));
+        quoted(field_text(plan, "bind")), quoted(text),
+        baselines ? say(" --baselines <(printf %%s %s)", quoted(say_value(baselines))) : "");
 }
 
 void render_reproducer(GString *out, const Document *document, const RenderOptions *options)

@@ -25,7 +25,7 @@ load helpers
     prefix=$BATS_TEST_TMPDIR/prefix
     mkdir -p "$prefix/etc/mpidiag"
     cp -r "$BUILD"/{bin,share} "$prefix"
-    printf '[quota]\r\nMatch = scratch .* full\r\ncause = Over quota.\r\nfix = tidy up.\r\n' >"$prefix/etc/mpidiag/messages.ini"
+    printf '[quota]\r\nMatch = "scratch\302\240.* full"  # ours\r\ncause = Over quota.\r\nfix = tidy up.\r\n' >"$prefix/etc/mpidiag/messages.ini"
     run -0 "$prefix/bin/mpidiag" explain --log - <<<'Scratch is FULL'
     [[ $output == quota*'Over quota.'* ]]
     printf '[broken]\nmatch = (\n' >>"$prefix/etc/mpidiag/messages.ini"

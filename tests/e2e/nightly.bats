@@ -86,6 +86,8 @@ reasons() { lab run sinfo -h -N -t drain -o '%N %E' | cut -d, -f1 | xargs -d '\n
     run -1 nightly OMPI_MCA_btl_tcp_eager_limit=8192 --probes eager
     run -1 nightly OMPI_MCA_btl_tcp_eager_limit=8192 --probes eager
     [[ $output == *'Still open'*regression* ]]
+    run -1 nightly --probes node
+    only_problem regression '.evidence.carried'
     run -0 nightly --accept
     run -0 nightly OMPI_MCA_btl_tcp_eager_limit=8192 --probes eager
     [ -z "$output" ]
@@ -93,11 +95,11 @@ reasons() { lab run sinfo -h -N -t drain -o '%N %E' | cut -d, -f1 | xargs -d '\n
     [ -n "$(find "$STATE"/nights/000002-* -name "*.jsonl")" ]
     run -0 mpidiag report "$STATE"/nights/000001-*/run-001
     [[ $output == *pruned*65480* ]]
-    before=$(jq -S 'del(.nights[].pruned)' "$STATE/ledger.json" | jq -c '[.nodes[].marks, .open, (.nights | length)]')
-    [ "$before" = '["pwwp","pwwp",[],4]' ]
+    before=$(jq -c '[.nodes[].marks, .open, (.nights | length)]' "$STATE/ledger.json")
+    [ "$before" = '["pwwwp","pwwwp",[],5]' ]
     echo damaged >"$STATE/ledger.json"
     run -0 nightly OMPI_MCA_btl_tcp_eager_limit=8192 --probes eager
-    [ "$(jq -r .nodes.n1.marks "$STATE/ledger.json")" = pwwpp ]
+    [ "$(jq -r .nodes.n1.marks "$STATE/ledger.json")" = pwwwpp ]
 }
 
 @test "--drain drains just the slow node, spares another's drain, and stops at the cap" {

@@ -57,6 +57,7 @@ judges_exchange() {
     run -0 strict "$PROGRAMS/patterns" computes
     has_logged 0 blocked
     run -0 strict "$PROGRAMS/patterns" threads
+    run -0 strict "$PROGRAMS/patterns" polls_two : -n 1 "$PROGRAMS/patterns" polls_two
 }
 
 @test "a correct program passes with its output untouched" {

@@ -14,7 +14,7 @@ limit_is() { summary_has "first(.steps[] | select(.probe == \"eager\")).metrics 
     run on_one_node run --duration 0.5 --out "$OUT"
     if [ "$LIBRARY" = mpich4 ]; then
         only_problem attr-callback '.evidence.check | test("nested delete")'
-        summary_has '.steps[] | select(.probe == "attrs").metrics.checks_passed >= 25'
+        summary_has '.steps[] | select(.probe == "attrs").metrics.checks_passed == 25'
     else
         is_healthy
     fi

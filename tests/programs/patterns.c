@@ -135,6 +135,27 @@ static void careless(void)
     MPI_Wait(requests, MPI_STATUS_IGNORE);
 }
 
+static void polls_two(void)
+{
+    int found = 0;
+    if (rank == 2) {
+        sleep(2);
+        MPI_Send(&out, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
+    } else if (rank == 1) {
+        take(1, MPI_COMM_WORLD);
+        take(0, MPI_COMM_WORLD);
+    } else {
+        MPI_Isend(&out, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, requests);
+        while (!found) {
+            MPI_Test(requests, &found, MPI_STATUS_IGNORE);
+            MPI_Iprobe(2, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+        }
+        MPI_Recv(&in, 1, MPI_INT, 2, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        put(1, MPI_COMM_WORLD);
+        MPI_Wait(requests, MPI_STATUS_IGNORE);
+    }
+}
+
 static void aborts(void)
 {
     if (rank == 1)
@@ -163,6 +184,7 @@ int main(int argc, char **argv)
     PATTERN(exchanges);
     PATTERN(threads);
     PATTERN(careless);
+    PATTERN(polls_two);
     PATTERN(aborts);
     MPI_Finalize();
     return 0;
