@@ -86,7 +86,7 @@ static bool parse_words(Parser *parser, const Syntax *syntax, char ***words, GEr
     for (size_t i = 0; i < parser->count; i++) {
         if (parser->texts[i] || parser->switches[i])
             *parser->options[i].value =
-                parser->switches[i] ? parser->options[i].name : g_intern_string(parser->texts[i]);
+                parser->switches[i] ? parser->options[i].name : intern(parser->texts[i]);
         g_free(parser->texts[i]);
     }
     for (char **word = *words + 1; *word; word++)

@@ -63,7 +63,7 @@ static void add_frames(GPtrArray *frames, const json_t *holder)
 {
     const json_t *logged = json_object_get(holder, "frames");
     for (size_t i = 0; i < json_array_size(logged) && frames->len < MAX_FRAMES; i++) {
-        const char *frame = g_intern_string(json_string_value(json_array_get(logged, i)));
+        const char *frame = intern(json_string_value(json_array_get(logged, i)));
         if (frame && !g_ptr_array_find(frames, frame, NULL))
             g_ptr_array_add(frames, (gpointer)frame);
     }

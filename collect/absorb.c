@@ -9,7 +9,7 @@ enum { MAX_FAULTS_KEPT = 4096 };
 
 static const char *interned(const json_t *record, const char *key)
 {
-    return g_intern_string(field_text(record, key));
+    return intern(field_text(record, key));
 }
 
 static bool is_new(Rank *rank, int sequence)
@@ -73,7 +73,7 @@ static void absorb_init(Rank *rank, const json_t *record)
     for (char **word = words; *word; word++)
         if (**word && !same(*word, "Version:") && !same(*word, "Version") && !same(*word, ":"))
             g_string_append_printf(library, "%s%s", library->len ? " " : "", *word);
-    rank->library = g_intern_string(library->str);
+    rank->library = intern(library->str);
 }
 
 static void absorb_stop(StepLog *step, Rank *rank, const json_t *record)
@@ -126,7 +126,7 @@ static void absorb_stack(const Rank *rank, const json_t *record)
     for (guint i = 0; rank->stop && i < rank->stop->threads->len; i++) {
         Thread *thread = &g_array_index(rank->stop->threads, Thread, i);
         if (field_is(record, "thread", thread->name)) {
-            thread->stack = g_intern_string(text->str);
+            thread->stack = intern(text->str);
             thread->outside_mpi = json_is_false(in_mpi);
         }
     }

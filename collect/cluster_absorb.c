@@ -27,7 +27,7 @@ static const char *leaf_switch_of(const Rank *rank)
     g_autoptr(json_t) env = json_loads(rank->settings ? rank->settings : "{}", 0, NULL);
     g_auto(GStrv) parts = g_strsplit(field_text(env, "SLURM_TOPOLOGY_ADDR"), ".", -1);
     guint count = g_strv_length(parts);
-    return count > 1 ? g_intern_string(parts[count - 2]) : "";
+    return count > 1 ? intern(parts[count - 2]) : "";
 }
 
 static void absorb_node_facts(Cluster *cluster, const Run *run, const StepLog *step)

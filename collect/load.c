@@ -110,7 +110,7 @@ static bool list_steps(Run *run, GError **error)
             step_log_free(step);
             step = begun;
         }
-        step->kind = g_intern_string(STEP_SWEEP);
+        step->kind = intern(STEP_SWEEP);
         g_ptr_array_add(run->steps, step);
         listed += step->hosts->len;
     }
@@ -145,7 +145,7 @@ static void read_topologies(Run *run, const StepLog *step)
         g_file_get_contents(say("%s/%s", dir, name), &xml, NULL, NULL);
         hwloc_topology_t topology = xml ? binding_load_topology(skip_bom(xml)) : NULL;
         if (topology)
-            g_hash_table_insert(run->topologies, (gpointer)g_intern_string(name), topology);
+            g_hash_table_insert(run->topologies, (gpointer)intern(name), topology);
         else
             run_note_damage(run, (Damage){say("%s/%s", step->dir, name), 0,
                                           "it is no hwloc topology", step->id});
@@ -184,7 +184,7 @@ void run_load_new_steps(Run *run)
 Run *run_load(const char *dir, GError **error)
 {
     g_autoptr(Run) run = g_new0(Run, 1);
-    run->dir = g_intern_string(dir);
+    run->dir = intern(dir);
     run->settings = settings_new();
     run->steps = g_ptr_array_new_with_free_func((GDestroyNotify)step_log_free);
     run->topologies = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,

@@ -31,9 +31,9 @@ StepLog *step_log_new(json_t *spec, GError **error)
         .id = field_int_or(spec, "id", 0),
         .parent = field_int_or(spec, "parent", 0),
         .planned_nodes = (int)nodes,
-        .kind = g_intern_string(field_text(spec, "kind")),
-        .probe = g_intern_string(field_text(spec, "probe")),
-        .bind = g_intern_string(field_text(spec, "bind")),
+        .kind = intern(field_text(spec, "kind")),
+        .probe = intern(field_text(spec, "probe")),
+        .bind = intern(field_text(spec, "bind")),
         .nodes = (int)nodes,
         .ranks_per_node = (int)per_node,
         .rank_count = (int)(nodes * per_node),
@@ -48,7 +48,7 @@ StepLog *step_log_new(json_t *spec, GError **error)
         .metrics = json_object(),
     };
     g_autofree char *dir = rundir_step_name(step->id, step->probe);
-    step->dir = g_intern_string(dir);
+    step->dir = intern(dir);
     return step;
 }
 

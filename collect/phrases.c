@@ -23,7 +23,7 @@ const char *say_rank(const Rank *rank)
 const char *say_hosts(const GPtrArray *hosts)
 {
     g_autofree char *text = hostlist_describe(hosts);
-    return g_intern_string(text);
+    return intern(text);
 }
 
 const char *say_signal(int number)
@@ -54,7 +54,7 @@ const char *say_position(const Rank *rank, const Thread *thread)
     if (!g_str_has_prefix(thread->call, rank->phase))
         g_string_append_printf(text, " %s \"%s\"", thread->iteration ? "of" : "during",
                                rank->phase);
-    return g_intern_string(text->str);
+    return intern(text->str);
 }
 
 const char *say_probe_command(const Run *run, const char *probes, const GPtrArray *hosts)

@@ -88,7 +88,7 @@ static void rate_nodes(Document *document, const Run *run)
     json_array_foreach (document->nodes, i, node)
         set_text(node, "status",
                  names[GPOINTER_TO_INT(
-                     g_hash_table_lookup(statuses, g_intern_string(field_text(node, "host"))))]);
+                     g_hash_table_lookup(statuses, intern(field_text(node, "host"))))]);
 }
 
 void summary_fill(Document *document, const Run *run)

@@ -21,6 +21,9 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
+/* The one lasting copy of a text, so that equal texts are equal pointers. NULL gives NULL. */
+const char *intern(const char *text);
+
 /* Either string may be NULL. */
 static inline bool same(const char *a, const char *b)
 {

@@ -94,20 +94,19 @@ GPtrArray *interned_texts(const json_t *array)
     GPtrArray *texts = g_ptr_array_new();
     for (size_t i = 0; i < json_array_size(array); i++)
         if (json_is_string(json_array_get(array, i)))
-            g_ptr_array_add(texts,
-                            (gpointer)g_intern_string(json_string_value(json_array_get(array, i))));
+            g_ptr_array_add(texts, (gpointer)intern(json_string_value(json_array_get(array, i))));
     return texts;
 }
 
 const char *say_value(const json_t *value)
 {
     if (!value || json_is_null(value))
-        return g_intern_string("unset");
+        return intern("unset");
     g_autofree char *text =
         json_is_string(value)
             ? g_strdup(json_string_value(value))
             : json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT | JSON_REAL_PRECISION(9));
-    return g_intern_string(text);
+    return intern(text);
 }
 
 const char *say_command(const json_t *words)
@@ -117,7 +116,7 @@ const char *say_command(const json_t *words)
         g_autofree char *word = shell_word(say_value(json_array_get(words, i)));
         g_string_append_printf(line, "%s%s", i ? " " : "", word);
     }
-    return g_intern_string(line->str);
+    return intern(line->str);
 }
 
 static int append_bytes(const char *bytes, size_t count, void *out)

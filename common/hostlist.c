@@ -4,7 +4,7 @@ enum { MAX_DIGITS = 18, DESCRIBE_WIDTH = 60 };
 
 void hostlist_add(GPtrArray *hosts, const char *host)
 {
-    g_ptr_array_add(hosts, (gpointer)g_intern_string(host));
+    g_ptr_array_add(hosts, (gpointer)intern(host));
 }
 
 static bool read_number(const char **at, guint64 *value, int *digits)
@@ -191,7 +191,7 @@ GPtrArray *hostlist_copy(const GPtrArray *hosts)
 
 bool hostlist_contains(const GPtrArray *hosts, const char *host)
 {
-    return g_ptr_array_find((GPtrArray *)hosts, g_intern_string(host), NULL);
+    return g_ptr_array_find((GPtrArray *)hosts, intern(host), NULL);
 }
 
 bool hostlist_equal(const GPtrArray *a, const GPtrArray *b)

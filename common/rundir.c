@@ -103,15 +103,15 @@ gint64 timestamp_parse(const char *text)
 
 const char *rundir_locate(const char *dir)
 {
-    const char *found = g_intern_string(dir);
+    const char *found = intern(dir);
     g_autoptr(GPtrArray) names = rundir_list(dir, "");
     int runs = 0;
     FOR_EACH (const char, name, names) {
         g_autofree char *inner = g_build_filename(dir, name, NULL);
         if (g_str_has_prefix(name, "mpidiag-") && rundir_has(inner, "SHA256SUMS") && runs++ == 0)
-            found = g_intern_string(inner);
+            found = intern(inner);
     }
-    return runs == 1 && !rundir_has(dir, RUNDIR_PLAN) ? found : g_intern_string(dir);
+    return runs == 1 && !rundir_has(dir, RUNDIR_PLAN) ? found : intern(dir);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)

@@ -54,7 +54,7 @@ const char *say(const char *format, ...)
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    return g_intern_string(text);
+    return intern(text);
 }
 
 const char *say_number(double value)

@@ -28,7 +28,7 @@ static void add_node(Allocation *allocation, const char *host, NodeSize size)
     NodeSize *copy = g_new(NodeSize, 1);
     *copy = size;
     hostlist_add(allocation->hosts, host);
-    g_hash_table_insert(allocation->sizes, (gpointer)g_intern_string(host), copy);
+    g_hash_table_insert(allocation->sizes, (gpointer)intern(host), copy);
 }
 
 static Allocation *this_machine(void)
@@ -42,7 +42,7 @@ static Allocation *this_machine(void)
         const char *path = say("/sys/devices/system/cpu/cpu%zu/topology/thread_siblings_list", cpu);
         g_autofree char *siblings = NULL;
         g_file_get_contents(path, &siblings, NULL, NULL);
-        g_hash_table_add(cores, (gpointer)(siblings ? g_intern_string(siblings) : path));
+        g_hash_table_add(cores, (gpointer)(siblings ? intern(siblings) : path));
     }
     int cpus = MAX(1, CPU_COUNT_S(sizeof mask, mask));
     int core_count = MAX(1, (int)g_hash_table_size(cores));
@@ -110,7 +110,7 @@ Allocation *allocation_find(GError **error)
                     counts ? counts : "", list);
         return NULL;
     }
-    Allocation *allocation = allocation_new(g_intern_string(job));
+    Allocation *allocation = allocation_new(intern(job));
     for (guint i = 0; i < hosts->len; i++)
         add_node(allocation, hosts->pdata[i], (NodeSize){g_array_index(cpus, int, i), 1});
     learn_from_slurm(allocation, list);

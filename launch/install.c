@@ -7,5 +7,5 @@ const char *install_path(const char *dir, const char *name)
     g_autofree char *prefix = g_path_get_dirname(bin);
     bool in_system = same(prefix, "/usr") && same(dir, INSTALL_CONFIG);
     g_autofree char *path = g_build_filename(in_system ? "/" : prefix, dir, name, NULL);
-    return g_intern_string(path);
+    return intern(path);
 }

@@ -32,11 +32,11 @@ static const Binding *binding_of(const Step *step)
 const char *launcher_mpirun(const json_t *settings)
 {
     if (settings && !field_is(settings, "launch.mpirun", "auto"))
-        return g_intern_string(field_text(settings, "launch.mpirun"));
+        return intern(field_text(settings, "launch.mpirun"));
     g_autofree char *text = NULL;
     if (!g_file_get_contents(install_path(INSTALL_PROBES, "mpirun.txt"), &text, NULL, NULL))
         return "mpirun";
-    return g_intern_string(g_strstrip(text));
+    return intern(g_strstrip(text));
 }
 
 static void identify_mpirun(Launcher *launcher)
@@ -46,7 +46,7 @@ static void identify_mpirun(Launcher *launcher)
         child_ask((const char *[]){launcher->program, "--version", NULL}, NULL, 20, NULL, &error);
     launcher->kind = LAUNCHER_HYDRA;
     if (!version)
-        launcher->problem = g_intern_string(error->message);
+        launcher->problem = intern(error->message);
     else if (g_regex_match_simple("Open ?(MPI|RTE)|PRRTE", version, 0, 0))
         launcher->kind = LAUNCHER_OPEN_MPI;
     else if (strstr(version, "Intel(R) MPI"))
@@ -61,8 +61,7 @@ bool launcher_choose(Launcher *launcher, const json_t *settings, const Allocatio
         return FAIL(error, "--launcher srun needs a SLURM job: use \"mpidiag submit\", or salloc");
     if (allocation->job && !field_is(settings, "launch.launcher", "mpirun")) {
         const char *type = field_text(settings, "launch.mpi");
-        launcher->mpi_type =
-            g_intern_string(same(type, "auto") ? g_getenv("SLURM_MPI_TYPE") : type);
+        launcher->mpi_type = intern(same(type, "auto") ? g_getenv("SLURM_MPI_TYPE") : type);
         return true;
     }
     launcher->program = launcher_mpirun(settings);

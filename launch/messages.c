@@ -39,7 +39,7 @@ static bool read_key(Message *message, GKeyFile *file, const char *key, GError *
         return code;
     }
     if (!same(name, "match"))
-        *(same(name, "cause") ? &message->cause : &message->fix) = g_intern_string(value);
+        *(same(name, "cause") ? &message->cause : &message->fix) = intern(value);
     return true;
 }
 
@@ -62,7 +62,7 @@ static bool load_file(GPtrArray *messages, const char *path, GError **error)
             if (g_ascii_strcasecmp(((Message *)messages->pdata[i])->name, *name) == 0)
                 g_ptr_array_remove_index(messages, i);
         Message *message = g_new0(Message, 1);
-        message->name = g_intern_string(*name);
+        message->name = intern(*name);
         g_ptr_array_add(messages, message);
         if (!read_entry(message, file, error))
             g_prefix_error(error, "[%s]: ", *name);

@@ -33,7 +33,7 @@ void meter_show(double share, const char *text)
     bool changed = !same(text, last_text);
     if (!changed && seconds_now() - last_at < (on_terminal() ? 0.2 : pause))
         return;
-    last_text = g_intern_string(text);
+    last_text = intern(text);
     last_at = seconds_now();
     pause = changed ? FIRST_REPEAT_SECONDS : MIN(2 * pause, LAST_REPEAT_SECONDS);
     if (on_terminal())

@@ -89,7 +89,7 @@ Step *step_new(const json_t *settings, const Allocation *allocation, const Probe
                      ? field_int_or(settings, "limits.sampled_rounds", 1)
                      : (int)hosts->len - 1,
         .threads_per_core = size.threads_per_core,
-        .bind = g_intern_string(bind),
+        .bind = intern(bind),
         .duration = field_number(settings, "sweep.duration"),
         .stall = field_number(settings, "sweep.stall"),
     };

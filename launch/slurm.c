@@ -40,14 +40,14 @@ static GPtrArray *list_nodes(const char *scope, const char *hosts, GError **erro
             continue;
         SlurmNode *node = g_new0(SlurmNode, 1);
         node->in_default_partition = g_str_has_suffix(fields[1], "*");
-        node->name = g_intern_string(fields[0]);
+        node->name = intern(fields[0]);
         node->partition = say("%.*s", (int)strcspn(fields[1], "*"), fields[1]);
-        node->state = g_intern_string(fields[2]);
+        node->state = intern(fields[2]);
         node->cpus = (int)strtol(fields[3], NULL, 10);
         node->threads_per_core = MAX(1, (int)strtol(fields[4], NULL, 10));
         node->memory_mb = strtol(fields[5], NULL, 10);
         node->partition_is_up = same(fields[7], "up");
-        node->address = g_intern_string(fields[6]);
+        node->address = intern(fields[6]);
         g_ptr_array_add(nodes, node);
     }
     return nodes;
@@ -81,7 +81,7 @@ const char *slurm_job_state(const char *job, const char **reason, GError **error
     const char *line = lines && lines[0] ? lines[0] : "";
     int length = (int)strcspn(line, "|");
     if (reason)
-        *reason = g_intern_string(line + length + (line[length] != '\0'));
+        *reason = intern(line + length + (line[length] != '\0'));
     return say("%.*s", length, line);
 }
 
@@ -104,7 +104,7 @@ GPtrArray *slurm_own_jobs(const char *name, GError **error)
         if (g_strv_length(fields) != 3 || slurm_job_is_over(fields[1]))
             continue;
         SlurmJob *job = g_new(SlurmJob, 1);
-        *job = (SlurmJob){g_intern_string(fields[0]), same(fields[1], "PENDING"),
+        *job = (SlurmJob){intern(fields[0]), same(fields[1], "PENDING"),
                           same(fields[1], "COMPLETING"), (int)strtol(fields[2], NULL, 10)};
         g_ptr_array_add(jobs, job);
     }

@@ -14,9 +14,9 @@ Finding *finding_new(const char *code, Severity severity, const char *probe)
     *finding = (Finding){
         .references = 1,
         .effects = g_ptr_array_new_with_free_func((GDestroyNotify)finding_unref),
-        .code = g_intern_string(code),
+        .code = intern(code),
         .severity = severity,
-        .probe = g_intern_string(probe),
+        .probe = intern(probe),
         .hosts = g_ptr_array_new(),
         .ranks = g_array_new(FALSE, FALSE, sizeof(int)),
         .summary = "",
@@ -63,7 +63,7 @@ void finding_detail(Finding *finding, const char *format, ...)
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_ptr_array_add(finding->details, (gpointer)g_intern_string(text));
+    g_ptr_array_add(finding->details, (gpointer)intern(text));
 }
 
 bool finding_has_step(const Finding *finding, int step)
@@ -173,8 +173,8 @@ Finding *finding_from_json(const json_t *json)
     g_ptr_array_unref(finding->details);
     finding->hosts = interned_texts(json_object_get(json, "hosts"));
     finding->details = interned_texts(json_object_get(json, "details"));
-    finding->summary = g_intern_string(field_text(json, "summary"));
-    finding->advice = g_intern_string(field_text(json, "advice"));
+    finding->summary = intern(field_text(json, "summary"));
+    finding->advice = intern(field_text(json, "advice"));
     finding->muted = field_flag(json, "muted")
                          ? severity_from_name(field_text(json, "muted_severity"))
                          : SEVERITY_INFO;

@@ -7,7 +7,7 @@ enum { MAX_PLAIN_ROWS = 3, CROWDED_STEPS = 16 };
 
 static void add_cell(GPtrArray *row, const char *text)
 {
-    g_ptr_array_add(row, (gpointer)g_intern_string(text));
+    g_ptr_array_add(row, (gpointer)intern(text));
 }
 
 static const char *distinct_values(const GPtrArray *steps, const char *key)

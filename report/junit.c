@@ -17,7 +17,7 @@ static const char *xml(const char *text)
 {
     g_autofree char *line = text_printable(text);
     g_autofree char *escaped = g_markup_escape_text(line, -1);
-    return g_intern_string(escaped);
+    return intern(escaped);
 }
 
 static void add_case(Suite *suite, const char *group, const char *name, double seconds,

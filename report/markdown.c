@@ -20,7 +20,7 @@ const char *markdown_text(const char *text)
             g_string_append_printf(safe, "%s%c", strchr("\\`*_[]|~#$@!", *at) && !inner ? "\\" : "",
                                    *at);
     }
-    return g_intern_string(safe->str);
+    return intern(safe->str);
 }
 
 static void write_finding(GString *out, const Finding *finding)

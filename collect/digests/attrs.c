@@ -97,7 +97,7 @@ static void report_misses(Judge *judge, const StepLog *step)
     g_autoptr(GHashTable) ranks = g_hash_table_new(NULL, NULL);
     const json_t *first = NULL;
     FOR_EACH (const json_t, fault, step->faults) {
-        const char *check = g_intern_string(field_text(fault, "check"));
+        const char *check = intern(field_text(fault, "check"));
         if (!field_is(fault, "code", "attr-callback"))
             continue;
         first = first ? first : fault;

@@ -63,7 +63,7 @@ static void fold_pattern(Soak *soak, const json_t *record)
         if (++pattern == soak->patterns + MAX_PATTERNS)
             return;
     if (!pattern->name)
-        pattern->name = g_intern_string(field_text(record, "name"));
+        pattern->name = intern(field_text(record, "name"));
     pattern->fits = field_flag(record, "fits");
     pattern->bytes = field_number(record, "bytes");
     pattern->calls = fmax(pattern->calls, field_number(record, "calls"));

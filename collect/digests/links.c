@@ -43,7 +43,7 @@ static void list_idle(GPtrArray *names, GPtrArray *hosts, const Node *node, cons
     const json_t *adapters = json_object_get(node->after, group);
     for (size_t i = 0; i < json_array_size(adapters); i++) {
         const json_t *after = json_array_get(adapters, i);
-        const char *name = g_intern_string(field_text(after, "name"));
+        const char *name = intern(field_text(after, "name"));
         const json_t *before = node_adapter(node->before, group, name);
         if (!before || !(field_flag(after, "running") || field_is(after, "state", "ACTIVE")) ||
             field_number(after, "sent_bytes") - field_number(before, "sent_bytes") >

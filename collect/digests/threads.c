@@ -23,7 +23,7 @@ static void fold(StepLog *step, Rank *rank, const json_t *record)
         scenario++;
     if (scenario == all + MAX_SCENARIOS || !field_is(record, "rec", "scenario"))
         return;
-    scenario->name = g_intern_string(field_text(record, "name"));
+    scenario->name = intern(field_text(record, "name"));
     scenario->threads = field_int_or(record, "threads", 0);
     scenario->parallel |= field_flag(record, "parallel");
     scenario->operations += field_number(record, "operations");

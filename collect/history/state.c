@@ -72,14 +72,14 @@ static void catch_up(State *state, bool rebuilding)
         else if (rundir_has(dir, ACCEPTED))
             ledger_accept(state->ledger, night);
         else
-            g_ptr_array_add(state->unfinished, (gpointer)g_intern_string(night));
+            g_ptr_array_add(state->unfinished, (gpointer)intern(night));
     }
 }
 
 State *state_open(const char *dir, bool to_change, GError **error)
 {
     g_autoptr(State) state = g_new(State, 1);
-    *state = (State){g_intern_string(dir), NULL, g_ptr_array_new(), -1};
+    *state = (State){intern(dir), NULL, g_ptr_array_new(), -1};
     if (to_change && !take_lock(state, error))
         return NULL;
     state->ledger = rundir_read_json(dir, RUNDIR_LEDGER, NULL);

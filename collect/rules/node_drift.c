@@ -98,7 +98,7 @@ static void compare_group(Judge *judge, const GArray *members, bool about_mpi)
 /* One job needs one MPI, whatever the hardware. All else is compared within a kind of node. */
 static const char *group_of(const Node *node, bool about_mpi)
 {
-    return about_mpi ? g_intern_string(field_text(node->system, "architecture")) : node->kind;
+    return about_mpi ? intern(field_text(node->system, "architecture")) : node->kind;
 }
 
 void rule_node_drift(Judge *judge)

@@ -125,7 +125,7 @@ void redactor_add_home(Redactor *redactor, const char *path)
 {
     if (strlen(path) > 1 && !json_object_get(redactor->mapping, path)) {
         stand_in_for(redactor, "/home/user", path);
-        g_ptr_array_add(redactor->homes, (gpointer)g_intern_string(path));
+        g_ptr_array_add(redactor->homes, (gpointer)intern(path));
     }
 }
 
@@ -198,7 +198,7 @@ static void replace_list(Redactor *redactor, const char *list, GString *out)
         replace_in_word(redactor, hosts->pdata[i], g_string_truncate(name, 0));
         hosts->pdata[i] =
             (gpointer)(same(name->str, hosts->pdata[i]) ? stand_in_for(redactor, "host", name->str)
-                                                        : g_intern_string(name->str));
+                                                        : intern(name->str));
     }
     g_autofree char *text = hostlist_compress(hosts);
     g_string_append(out, text);

@@ -9,7 +9,7 @@
 static const char *quoted(const char *text)
 {
     g_autofree char *word = shell_word(text);
-    return g_intern_string(word);
+    return intern(word);
 }
 
 static void write_directive(GString *out, const char *option, const char *value)

@@ -20,7 +20,7 @@ static const char *list_of(hwloc_const_bitmap_t mask)
 {
     char text[4096];
     hwloc_bitmap_list_snprintf(text, sizeof text, mask);
-    return g_intern_string(text);
+    return intern(text);
 }
 
 static BindingFault judge(const char *bind, int cpus_per_task, const char *first,
