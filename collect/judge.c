@@ -18,9 +18,9 @@ static StepRule *const step_rules[] = {
 };
 
 static RunRule *const run_rules[] = {
-    rule_dead_link,      rule_link_errors,       rule_slow_link,  rule_slow_node,
-    rule_node_setup,     rule_duplicate_address, rule_clock_skew, rule_node_drift,
-    rule_binding,        rule_slow_transport,    rule_incomplete, rule_log_damaged,
+    rule_dead_link,      rule_link_errors,    rule_binding,           rule_slow_link,
+    rule_slow_node,      rule_node_setup,     rule_duplicate_address, rule_clock_skew,
+    rule_node_drift,     rule_slow_transport, rule_incomplete,        rule_log_damaged,
     rule_known_messages, rule_coverage,
 };
 

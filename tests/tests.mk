@@ -20,7 +20,8 @@ test: test-tools $(UNIT_TESTS)
 test-mpis:
 	+@tests/mpis/run.sh $(BUILD)
 
-# SEEDS may give several seeds, and FAULTS some of the names in tests/matrix/faults.sh.
+# SEEDS may give several seeds, FAULTS some of the names in tests/matrix/faults.sh, and STALL a
+# longer stall time for a busy machine.
 fault-matrix: test-tools
 	+@tests/matrix/run.sh $(BUILD)
 

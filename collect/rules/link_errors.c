@@ -4,7 +4,8 @@
 /* Healthy TCP sends a few segments again, when an acknowledgement is merely late. */
 enum { MIN_RETRANSMITS = 40, MIN_TRICKLE_RETRANSMITS = 5 };
 
-/* The count that shows a loss, or NULL. Plain sockets say nothing of an MPI that uses no TCP. */
+/* The count that shows a loss, or NULL. Plain sockets say nothing of an MPI that uses no TCP.
+ * Their count is of both directions, of which one may be lossy. */
 static const Loss *loss_of(const Pair *pair, double share)
 {
     const Loss *mpi = &pair->mpi_loss;
@@ -14,16 +15,19 @@ static const Loss *loss_of(const Pair *pair, double share)
         return mpi;
     return (pair->tcp || pair->mpi != REACH_ALL) &&
                    sockets->retransmits >= MIN_TRICKLE_RETRANSMITS &&
-                   (double)sockets->retransmits > share * (double)sockets->segments
+                   (double)sockets->retransmits > share * (double)sockets->segments / 2
                ? sockets
                : NULL;
 }
 
+/* A few retransmits neither accuse a pair nor speak for its nodes. */
 static PairVerdict test_loss(const Pair *pair, const void *share)
 {
-    return loss_of(pair, *(const double *)share)     ? PAIR_BAD
-           : pair->tcp || pair->socket_loss.segments ? PAIR_GOOD
-                                                     : PAIR_UNKNOWN;
+    if (loss_of(pair, *(const double *)share))
+        return PAIR_BAD;
+    return (pair->tcp || pair->socket_loss.segments) && pair->socket_loss.retransmits < 2
+               ? PAIR_GOOD
+               : PAIR_UNKNOWN;
 }
 
 static void report_loss(Judge *judge, const Culprit *culprit, double share)

@@ -166,6 +166,16 @@ static void note_doubts(Judge *judge, const GPtrArray *doubts)
                               first->name));
 }
 
+/* Latency depends on where ranks run, so it cannot be compared among nodes that bind differently.
+ */
+static bool may_be_binding(const Judge *judge, const Culprit *culprit)
+{
+    FOR_EACH (const Pair, pair, culprit->pairs)
+        if (speeds_state(pair->speeds, PAIR_TRIPS) >= SPEED_REGRESSED)
+            return false;
+    return judge_find(judge, "binding-overlap") || judge_find(judge, "binding-mismatch");
+}
+
 void rule_slow_link(Judge *judge)
 {
     g_autoptr(GPtrArray) culprits = culprits_find(judge->cluster, test_speed, NULL);
@@ -179,7 +189,7 @@ void rule_slow_link(Judge *judge)
         if (pair_reach(pair) > REACH_ALL)
             g_ptr_array_add(broken, pair);
     FOR_EACH (Culprit, culprit, culprits) {
-        if (weigh(&retest, culprit))
+        if (weigh(&retest, culprit) && !may_be_binding(judge, culprit))
             report(judge, culprit);
         else
             g_ptr_array_add(doubts, culprit);

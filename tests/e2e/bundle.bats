@@ -13,7 +13,7 @@ unpack() {
     LAB_PREFIX=zebra-x LAB_CONF='PartitionName=quokka Nodes=ALL' lab_up 4
     lab on zebra-x3 mount -o remount,size=1m /dev/shm
     printf '[limits]\nlog_per_node_above = 1\n' >"$LAB_DIR/home/conf"
-    run -2 submit SLURM_JWT=hunter2hunter2 OMPI_MCA_mca_base_verbose=10 LD_PRELOAD="$INJECT" FAULT=flip FAULT_HOST=zebra-x2 \
+    run -2 submit OMPI_MCA_site_token=hunter2hunter2 OMPI_MCA_mca_base_verbose=10 LD_PRELOAD="$INJECT" FAULT=flip FAULT_HOST=zebra-x2 \
         FAULT_PROBE=bcast --duration 0.3 --config conf -- -p quokka -A narwhal --export=ALL,MY_TOKEN=hunter2hunter2
     before=$(find "$OUT" -type f -exec md5sum {} + | sort)
     lab run mpidiag bundle run --output bundle.tar.gz

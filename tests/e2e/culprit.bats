@@ -22,7 +22,7 @@ only() { OPTIONS+=(--probes "$1"); }
     only node,links,bcast
     finds thousandth_broadcast
     only_problem dead-link '.confirmed and any(.explains[]; .code == "hang" and .evidence.iteration == 1000)'
-    summary_has '[.links[] | select(.state == "ok")] | length == 2'
+    summary_has '[.links[] | select(.out_mb_per_s > 0)] | length == 2'
 }
 
 @test "a switch port with a small MTU is named, though nothing can be started behind it" {
@@ -85,10 +85,7 @@ only() { OPTIONS+=(--probes "$1"); }
 
 @test "a node that gives its tasks little CPU is slow-node" {
     lab_up 3
-    # shellcheck disable=SC2016
-    before_tasks n3 'renice -n 12 -p $SLURM_TASK_PID >/dev/null'
-    start_load
-    run -1 submit --probes node
+    run -1 submit LD_PRELOAD="$INJECT" FAULT=starve FAULT_HOST=n3 FAULT_PROBE=mpidiag-node --probes node
     only_problem slow-node '.hosts == ["n3"] and .evidence.cpu_share < 0.25'
 }
 

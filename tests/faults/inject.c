@@ -3,7 +3,7 @@
  *   FAULT       hang, spin, segv, abort, kill, stop, exit, error, slow, leak, flip, flip-sent:
  *               what happens in FAULT_CALL. Or lie and refuse, about the thread level;
  *               other-winner, in the FAULT_AT-th Ibcast; drop-delete, of attribute callbacks;
- *               no-cma, which refuses process_vm_readv.
+ *               no-cma, which refuses process_vm_readv; starve, as a CPU quota would.
  *   FAULT_CALL  Bcast (the default), Init, Finalize, Send, Recv, Bsend, Ibcast or Comm_split
  *   FAULT_AT    at which call of it, from 1; slow and leak go on from there
  *   FAULT_RANK, FAULT_HOST, FAULT_PROBE   where; everywhere if unset */
@@ -13,6 +13,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/uio.h>
 
 enum { FLIPPED_BIT = 0x10 };
@@ -168,4 +169,17 @@ ssize_t process_vm_readv(pid_t pid, const struct iovec *local, unsigned long loc
         return syscall(SYS_process_vm_readv, pid, local, local_count, remote, remote_count, flags);
     errno = EPERM;
     return -1;
+}
+
+static void doze(int number)
+{
+    usleep(80000);
+}
+
+__attribute__((constructor)) static void starve(void)
+{
+    if (!fault_is("starve") || !fault_applies())
+        return;
+    sigaction(SIGPROF, &(struct sigaction){.sa_handler = doze, .sa_flags = SA_RESTART}, NULL);
+    setitimer(ITIMER_PROF, &(struct itimerval){{0, 2000}, {0, 2000}}, NULL);
 }

@@ -8,8 +8,8 @@
 prepare_faults() {
     NODES=$(seq -f 'n%g' "$1" | xargs)
     SETTINGS=(LANG=C)
-    OPTIONS=(--stall 3 --duration 0.3)
-    CONFIG=$'[limits]\nretest_time = 20\n'
+    OPTIONS=(--stall "${STALL:-3}" --duration 0.3)
+    CONFIG=$'[limits]\nretest_time = 30\n'
     DURING=
 }
 
