@@ -104,7 +104,7 @@ static bool is_split(const Layout *layout, const Bitmap *mask)
 hwloc_bitmap_t binding_parse_mask(const char *list)
 {
     Bitmap *mask = hwloc_bitmap_alloc();
-    if (!list || !g_regex_match_simple("^\\d{1,5}([-,]\\d{1,5})*+$", list, G_REGEX_RAW, 0) ||
+    if (!list || !g_regex_match_simple("^\\d{1,5}([-,]\\d{1,5})*+\\z", list, G_REGEX_RAW, 0) ||
         hwloc_bitmap_list_sscanf(mask, list) != 0)
         hwloc_bitmap_zero(mask);
     return mask;

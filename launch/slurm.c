@@ -136,7 +136,7 @@ bool slurm_job_is_over(const char *state)
 
 double slurm_parse_time(const char *text)
 {
-    if (!g_regex_match_simple("^(\\d+-)?\\d+(:\\d+){0,2}$", text, 0, 0))
+    if (!g_regex_match_simple("^(\\d+-)?\\d+(:\\d+){0,2}\\z", text, G_REGEX_RAW, 0))
         return INFINITY;
     const char *dash = strchr(text, '-');
     g_auto(GStrv) parts = g_strsplit(dash ? dash + 1 : text, ":", -1);
@@ -236,7 +236,7 @@ GArray *slurm_parse_counts(const char *text)
     g_autoptr(GArray) counts = g_array_new(FALSE, FALSE, sizeof(int));
     g_auto(GStrv) items = g_strsplit(text, ",", -1);
     for (char **item = items; *item; item++) {
-        if (!g_regex_match_simple("^\\d{1,6}(\\(x\\d{1,6}\\))?$", *item, 0, 0))
+        if (!g_regex_match_simple("^\\d{1,6}(\\(x\\d{1,6}\\))?\\z", *item, G_REGEX_RAW, 0))
             return NULL;
         char *end = NULL;
         int count = (int)strtol(*item, &end, 10);

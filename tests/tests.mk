@@ -54,10 +54,11 @@ sanitize:
 	ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99 $(MAKE) -s BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZERS)' unit
 	ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99 SANITIZED=1 tests/run $(BUILD)/sanitize tests/e2e/stored.bats
 
-# The MPI library is not instrumented, so only races in mpidiag's own code are shown.
+# The MPI library is not instrumented, so only races in mpidiag's own code are shown. UCX's
+# memory hooks crash TSan when a thread ends.
 tsan:
 	$(MAKE) BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread' all
-	TSAN_OPTIONS='ignore_noninstrumented_modules=1' setarch -R \
+	UCX_MEM_EVENTS=no TSAN_OPTIONS='ignore_noninstrumented_modules=1' setarch -R \
 		$(BUILD)/tsan/bin/mpidiag run --out $(BUILD)/tsan/run-$$$$
 
 lab-demo: all

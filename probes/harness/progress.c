@@ -13,9 +13,10 @@ void progress_watch(int slot, const char *name)
 {
     my_slot = &progress.slots[slot];
     my_slot->name = name;
-    my_slot->thread = pthread_self();
     my_slot->tid = (int)syscall(SYS_gettid);
-    pthread_getcpuclockid(my_slot->thread, &my_slot->cpu_clock);
+    clockid_t cpu_clock = 0;
+    pthread_getcpuclockid(pthread_self(), &cpu_clock);
+    my_slot->cpu_clock = cpu_clock;
     progress_iteration(0);
     progress_call(NULL, NO_PEER, 0);
     my_slot->watched = true;

@@ -16,10 +16,9 @@ typedef struct {
     const char *_Atomic call;
     atomic_int peer;
     atomic_bool watched;
-    const char *name;
-    pthread_t thread;
-    clockid_t cpu_clock;
-    int tid;
+    const char *_Atomic name;
+    _Atomic clockid_t cpu_clock;
+    atomic_int tid;
 } Slot;
 
 typedef struct {

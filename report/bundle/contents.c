@@ -41,7 +41,7 @@ static bool belongs_to_the_run(const char *file)
                                       RUNDIR_DIGEST, RUNDIR_BASELINES, NULL};
     return g_strv_contains(at_the_top, file) ||
            g_regex_match_simple("^(" RUNDIR_CONTEXT "|" RUNDIR_STEPS
-                                "/[^/]+)/([^/]+\\.(jsonl?|txt|xml)|" STEPDIR_HOSTS "|more-jobs)$",
+                                "/[^/]+)/([^/]+\\.(jsonl?|txt|xml)|" STEPDIR_HOSTS "|more-jobs)\\z",
                                 file, G_REGEX_RAW, 0);
 }
 

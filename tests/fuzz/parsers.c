@@ -60,6 +60,7 @@ static void fuzz_words(const char *data, size_t size)
     g_autoptr(GPtrArray) again = hosts ? hostlist_expand(compressed, NULL) : NULL;
     g_assert(!hosts || (again && hostlist_equal(hosts, again)));
     g_autoptr(GArray) counts = slurm_parse_counts(text);
+    g_assert(!counts || counts->len <= HOSTLIST_MAX_HOSTS + 1);
     slurm_parse_time(text);
     parse_seconds(text, &(double){0});
     parse_bytes(text, &(gint64){0});

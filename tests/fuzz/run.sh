@@ -16,6 +16,6 @@ for target; do
     # Interned strings are never freed, so the fuzzer runs in short-lived processes.
     FUZZ_TARGET=$target FUZZ_RUN=$work/run "$build/tests/fuzz/parsers" -fork=1 -ignore_ooms=0 -ignore_timeouts=0 \
         -timeout=20 -rss_limit_mb=6000 -max_len=4096 -max_total_time="$seconds" -artifact_prefix="$work/" "$work/corpus" 2>&1 |
-        tail -n 40 >"$work/log" || { cat "$work/log" && exit 1; }
+        tail -n 100 >"$work/log" || { cat "$work/log" && exit 1; }
     echo "$target: $(grep '^#' "$work/log" | tail -n 1)"
 done

@@ -46,6 +46,7 @@ TEST(slurm_counts_times_and_options_are_read)
     g_autoptr(GArray) counts = slurm_parse_counts("2(x3),1");
     assert_memory_equal(counts->data, ((int[]){2, 2, 2, 1}), 4 * sizeof(int));
     assert_null(slurm_parse_counts("2(x"));
+    assert_null(slurm_parse_counts("22\n"));
     assert_true(slurm_parse_time("5") == 300 && slurm_parse_time("1:30") == 90);
     assert_true(slurm_parse_time("1:00:00") == 3600 && slurm_parse_time("1-2") == 26 * 3600);
     assert_true(isinf(slurm_parse_time("UNLIMITED")));
