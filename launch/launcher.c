@@ -187,8 +187,8 @@ char **launcher_environment(const Launcher *launcher, const Step *step)
 {
     static const char inherited[] =
         "^(SLURM_(CPU_BIND.*|MEM_BIND.*|MEM_PER_.*|NTASKS.*|NPROCS|[CG]PUS_PER_TASK|TRES_PER_TASK|"
-        "DISTRIBUTION|"
-        "LABELIO|STDOUTMODE|STDERRMODE|HOSTFILE|PROCID)|SRUN_CPUS_PER_TASK|PMI_(RANK|SIZE|FD)|"
+        "DISTRIBUTION|EXACT|LABELIO|STDOUTMODE|STDERRMODE|HOSTFILE|PROCID)|"
+        "SRUN_(CPUS_PER_TASK|OUTPUT|ERROR)|PMI_(RANK|SIZE|FD)|"
         "PMIX_(RANK|NAMESPACE|SERVER_URI.*)|OMPI_COMM_WORLD_.*)$";
     g_autoptr(GRegex) unwanted = g_regex_new(inherited, 0, 0, NULL);
     g_auto(GStrv) names = g_listenv();
