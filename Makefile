@@ -14,7 +14,7 @@ BASE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -DMPIDIAG_VERSION='"$(VERSION)"' $(WAR
 LIBRARIES := glib-2.0 jansson hwloc
 LIBRARY_FLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))) \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56
-LIBRARY_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
+LIBRARY_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -pthread -lm
 PROBE_LIBS := -pthread -ldl -lm
 
 CORE_SOURCES := $(wildcard common/*.c launch/*.c collect/*.c collect/*/*.c report/*.c report/*/*.c)

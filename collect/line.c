@@ -1,28 +1,67 @@
 #include "collect/line.h"
 
-#include <stdint.h>
 #include <stdlib.h>
 
-enum { ARENA_BYTES = 1 << 20, MAX_DEPTH = 8, MAX_KEY = 128, MAX_DIGITS = 15 };
+enum { ARENA_BYTES = 8 << 20, MAX_HEAP_TEXT = 256 << 10 };
+enum { MAX_DEPTH = 8, MAX_KEY = 128, MAX_DIGITS = 15 };
 
-static _Alignas(16) char arena[ARENA_BYTES];
-static size_t arena_used;
-static bool in_arena;
-static bool overflowed;
+struct LineStore {
+    GPtrArray *on_heap; /* what jansson parsed */
+    size_t heap_text;
+    size_t used;
+    _Alignas(8) char arena[ARENA_BYTES];
+};
+
+static _Thread_local LineStore *filling;
 
 static void *allocate(size_t bytes)
 {
-    size_t rounded = (bytes + 15) & ~(size_t)15;
-    if (!in_arena || (overflowed |= rounded > ARENA_BYTES - arena_used))
+    size_t rounded = (bytes + 7) & ~(size_t)7;
+    if (!filling)
         return malloc(bytes);
-    arena_used += rounded;
-    return arena + arena_used - rounded;
+    if (rounded > ARENA_BYTES - filling->used)
+        return NULL;
+    filling->used += rounded;
+    return filling->arena + filling->used - rounded;
 }
 
 static void release(void *memory)
 {
-    if ((uintptr_t)memory - (uintptr_t)arena >= ARENA_BYTES)
+    if (!filling)
         free(memory);
+}
+
+/* Before any thread starts, since jansson keeps both in plain globals. */
+__attribute__((constructor)) static void prepare_jansson(void)
+{
+    json_set_alloc_funcs(allocate, release);
+    json_object_seed(0);
+}
+
+LineStore *line_store_new(void)
+{
+    LineStore *store = g_new(LineStore, 1);
+    store->on_heap = g_ptr_array_new_with_free_func((GDestroyNotify)json_delete);
+    line_store_clear(store);
+    return store;
+}
+
+bool line_store_is_full(const LineStore *store)
+{
+    return store->used > ARENA_BYTES - (1 << 20) || store->heap_text > MAX_HEAP_TEXT;
+}
+
+void line_store_clear(LineStore *store)
+{
+    g_ptr_array_set_size(store->on_heap, 0);
+    store->heap_text = 0;
+    store->used = 0;
+}
+
+void line_store_free(LineStore *store)
+{
+    g_ptr_array_unref(store->on_heap);
+    g_free(store);
 }
 
 typedef struct {
@@ -107,10 +146,7 @@ static json_t *parse_container(Cursor *cursor, char closer, int depth)
                 (closer == '}' ? parse_member(cursor, container, depth)
                                : json_array_append_new(container, parse_value(cursor, depth)) == 0);
     while (valid && take(cursor, ','));
-    if (valid && take(cursor, closer))
-        return container;
-    json_decref(container);
-    return NULL;
+    return valid && take(cursor, closer) ? container : NULL;
 }
 
 static json_t *parse_value(Cursor *cursor, int depth)
@@ -136,21 +172,19 @@ static json_t *parse_value(Cursor *cursor, int depth)
     }
 }
 
-const json_t *line_parse(const char *text, size_t length)
+const json_t *line_parse(LineStore *store, const char *text, size_t length)
 {
-    static json_t *on_heap;
-    json_set_alloc_funcs(allocate, release);
-    json_decref(on_heap);
     Cursor cursor = {text, text + length};
-    arena_used = 0;
-    overflowed = false;
-    in_arena = true;
+    filling = store;
     json_t *value = length && *text == '{' ? parse_value(&cursor, 0) : NULL;
-    in_arena = false;
+    filling = NULL;
     take(&cursor, '\n');
-    on_heap = overflowed ? value : NULL;
     if (value && cursor.at == cursor.end)
         return value;
-    json_decref(on_heap);
-    return on_heap = json_loadb(text, length, 0, NULL);
+    value = json_loadb(text, length, 0, NULL);
+    if (value) {
+        g_ptr_array_add(store->on_heap, value);
+        store->heap_text += length;
+    }
+    return value;
 }

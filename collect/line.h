@@ -5,5 +5,14 @@
 
 #include "common/base.h"
 
-/* NULL if it is not JSON. The value is borrowed until the next call; json_deep_copy keeps it. */
-const json_t *line_parse(const char *text, size_t length);
+/* Owns the values of parsed lines. Each thread needs its own. */
+typedef struct LineStore LineStore;
+
+LineStore *line_store_new(void);
+bool line_store_is_full(const LineStore *store);
+void line_store_clear(LineStore *store);
+void line_store_free(LineStore *store);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(LineStore, line_store_free)
+
+/* NULL if it is not JSON. The value lasts until the store is cleared; json_deep_copy keeps it. */
+const json_t *line_parse(LineStore *store, const char *text, size_t length);

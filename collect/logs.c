@@ -2,6 +2,7 @@
 
 #include "collect/absorb.h"
 #include "collect/line.h"
+#include "collect/turns.h"
 #include "common/fields.h"
 #include "common/records.h"
 #include "common/rundir.h"
@@ -12,42 +13,76 @@
 #include <unistd.h>
 
 /* Twice what a rank writes, for logs that were reformatted on their way. */
-enum { MAX_LINE_BYTES = 2 * RECORD_MAX_BYTES };
+enum { MAX_LINE_BYTES = 2 * RECORD_MAX_BYTES, BUFFER_BYTES = 4 * MAX_LINE_BYTES };
 enum { MAX_DAMAGED_LINES = 10000 };
-
-/* Returns what is wrong with the line, or NULL. */
-static const char *read_line(const Run *run, StepLog *step, const char *text, size_t length)
-{
-    const json_t *record = line_parse(text, length);
-    if (!record)
-        return memchr(text, '\0', length) ? "it holds NUL bytes" : "it is cut short, or not JSON";
-    if (!*field_text(record, "rec") || field_int_or(record, "seq", -1) < 0)
-        return "it is not a log record";
-    if (!field_is(record, "run", field_text(run->plan, "run")))
-        return "it comes from another run";
-    if (field_int(record, "step") != step->id)
-        return "it comes from another step";
-    if (field_is(record, "rec", REC_START) && field_int(record, "format") > MPIDIAG_FORMAT)
-        return "it is of a newer format than this mpidiag reads";
-    Rank *rank = step_rank(step, record, "rank");
-    if (!rank)
-        return "it names a rank that the step does not have";
-    absorb_record(step, rank, record);
-    return NULL;
-}
+enum { RANKS_A_BATCH = 16, MAX_LINES_HELD = 20000 };
 
 typedef struct {
     Run *run;
     StepLog *step;
-    const char *name;
+    GPtrArray *names;
+    guint files_a_batch;
+    int dir;
+} Logs;
+
+typedef struct {
+    const char *file;
+    int number;
+    const json_t *record;
+    const char *problem;
+} Line;
+
+/* One thread. It parses a batch of files beside the others, and changes the run only in turn. */
+typedef struct {
+    const Logs *logs;
+    Turns *turns;
+    guint batch;
+    LineStore *store;
+    GArray *lines;
+    char *buffer;
+    const char *file;
     int line;
+    int damaged_lines;
     bool skipping; /* the rest of a line that is too long */
 } Reader;
 
-static void note(const Reader *reader, const char *problem)
+static const char *problem_of(const Logs *logs, const json_t *record)
 {
-    run_note_damage(reader->run, (Damage){say("%s/%s", reader->step->dir, reader->name),
-                                          reader->line, problem, reader->step->id});
+    if (!*field_text(record, "rec") || field_int_or(record, "seq", -1) < 0)
+        return "it is not a log record";
+    if (!field_is(record, "run", field_text(logs->run->plan, "run")))
+        return "it comes from another run";
+    if (field_int(record, "step") != logs->step->id)
+        return "it comes from another step";
+    if (field_is(record, "rec", REC_START) && field_int(record, "format") > MPIDIAG_FORMAT)
+        return "it is of a newer format than this mpidiag reads";
+    return step_rank(logs->step, record, "rank") ? NULL
+                                                 : "it names a rank that the step does not have";
+}
+
+static void hand_in(Reader *reader)
+{
+    StepLog *step = reader->logs->step;
+    turns_await(reader->turns, reader->batch);
+    for (guint i = 0; i < reader->lines->len; i++) {
+        const Line *line = &g_array_index(reader->lines, Line, i);
+        if (line->problem)
+            run_note_damage(reader->logs->run, (Damage){say("%s/%s", step->dir, line->file),
+                                                        line->number, line->problem, step->id});
+        else
+            absorb_record(step, step_rank(step, line->record, "rank"), line->record);
+    }
+    g_array_set_size(reader->lines, 0);
+    line_store_clear(reader->store);
+}
+
+static void hold(Reader *reader, const json_t *record, const char *problem)
+{
+    Line line = {reader->file, reader->line, record, problem};
+    g_array_append_val(reader->lines, line);
+    reader->damaged_lines += problem != NULL;
+    if (reader->lines->len >= MAX_LINES_HELD || line_store_is_full(reader->store))
+        hand_in(reader);
 }
 
 static void take_line(Reader *reader, const char *at, const char *end)
@@ -62,24 +97,27 @@ static void take_line(Reader *reader, const char *at, const char *end)
         at++;
     if (skipped || at == end)
         return;
-    const char *problem = too_long ? "it is longer than the limit of 64 KiB"
-                                   : read_line(reader->run, reader->step, at, (size_t)(end - at));
+    size_t length = (size_t)(end - at);
+    const json_t *record = too_long ? NULL : line_parse(reader->store, at, length);
+    const char *problem = record                     ? problem_of(reader->logs, record)
+                          : too_long                 ? "it is longer than the limit of 64 KiB"
+                          : memchr(at, '\0', length) ? "it holds NUL bytes"
+                                                     : "it is cut short, or not JSON";
     /* While a step runs, its last lines can be on their way. */
-    if (problem && (whole || too_long || reader->step->exit || reader->run->end))
-        note(reader, problem);
+    if (!problem || whole || too_long || reader->logs->step->exit || reader->logs->run->end)
+        hold(reader, record, problem);
 }
 
 /* Through one buffer, so that no file's size matters. */
-static void read_file(Reader reader, int dir)
+static void read_file(Reader reader, const char *file)
 {
-    static char buffer[4 * MAX_LINE_BYTES];
-    int fd = openat(dir, reader.name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    reader.file = file;
+    char *buffer = reader.buffer;
+    int fd = openat(reader.logs->dir, file, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat status;
     ssize_t count = fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? 1 : -1;
-    gint64 damage_before = reader.run->damage_count;
-    for (size_t held = 0;
-         count > 0 && reader.run->damage_count - damage_before < MAX_DAMAGED_LINES;) {
-        count = read(fd, buffer + held, sizeof buffer - held);
+    for (size_t held = 0; count > 0 && reader.damaged_lines < MAX_DAMAGED_LINES;) {
+        count = read(fd, buffer + held, BUFFER_BYTES - held);
         const char *at = buffer;
         const char *end = buffer + held + MAX(count, 0);
         for (const char *newline; (newline = memchr(at, '\n', (size_t)(end - at)));
@@ -93,9 +131,27 @@ static void read_file(Reader reader, int dir)
         memmove(buffer, at, held);
     }
     if (count != 0)
-        note(&reader, count < 0 ? "it cannot be read" : "it is no log, so the rest was not read");
+        hold(&reader, NULL,
+             count < 0 ? "it cannot be read" : "it is no log, so the rest was not read");
     if (fd >= 0)
         close(fd);
+}
+
+static void read_batches(Turns *turns, void *shared)
+{
+    const Logs *logs = shared;
+    g_autoptr(LineStore) store = line_store_new();
+    g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(Line));
+    g_autofree char *buffer = g_malloc(BUFFER_BYTES);
+    Reader reader = {
+        .logs = logs, .turns = turns, .store = store, .lines = lines, .buffer = buffer};
+    while (turns_take(turns, &reader.batch)) {
+        guint first = reader.batch * logs->files_a_batch;
+        for (guint i = first; i < MIN(first + logs->files_a_batch, logs->names->len); i++)
+            read_file(reader, logs->names->pdata[i]);
+        hand_in(&reader);
+        turns_finish(turns);
+    }
 }
 
 /* A record can be lost whole, and it might have been the one that told of a fault. */
@@ -130,8 +186,10 @@ void logs_read(Run *run, StepLog *step)
     g_autoptr(GPtrArray) names = rundir_list(say("%s/%s", run->dir, step->dir), STEPDIR_LOG_SUFFIX);
     gint64 damage_before = run->damage_count;
     int dir = open(say("%s/%s", run->dir, step->dir), O_RDONLY | O_CLOEXEC | O_DIRECTORY);
-    FOR_EACH (const char, name, names)
-        read_file((Reader){.run = run, .step = step, .name = name}, dir);
+    guint files_a_batch =
+        1 + RANKS_A_BATCH * names->len / MAX(names->len + 1, (guint)step->rank_count);
+    Logs logs = {run, step, names, files_a_batch, dir};
+    turns_run((names->len + files_a_batch - 1) / files_a_batch, read_batches, &logs);
     if (dir >= 0)
         close(dir);
     if (run->damage_count == damage_before)

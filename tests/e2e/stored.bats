@@ -66,6 +66,17 @@ limited() { if [ -n "${SANITIZED:-}" ]; then "$@"; else prlimit --as=$((256 << 2
     mpidiag report run --format json | diff - before
 }
 
+@test "many logs read the same on one CPU and on all, by rank and by node" {
+    "$ROOT/tests/scale/multiply.py" run by-rank --nodes 2 --ranks-per-node 300
+    "$ROOT/tests/scale/multiply.py" run by-node --nodes 2 --ranks-per-node 300 --log-per-node
+    diff <(mpidiag report by-rank --format json | jq .steps) <(mpidiag report by-node --format json | jq .steps)
+    sed -i '5s/^/x/' by-rank/steps/*-bcast/rank-*7.jsonl
+    run -3 mpidiag report by-rank --format json
+    [[ $output == *'in 60 places, first in steps/004-bcast/rank-7.jsonl, line 5'* ]]
+    one_cpu=$(taskset -pc $$ | grep -oP ': \K\d+')
+    [ "$(taskset -c "$one_cpu" mpidiag report by-rank --format json)" = "$output" ]
+}
+
 @test "input past the limits is refused within 256 MiB" {
     cp run/plan.json plan
     for change in '.hosts = "n[1-99999999]"' '.steps[0].ranks_per_node = 9999999' '.steps = [range(10001) | {}]' \

@@ -47,15 +47,20 @@ TEST(the_log_reader_agrees_with_jansson_on_mangled_lines)
         "{\"rec\":\"x\",\"t\":-0.000125,\"n\":[0,17,1798232107.123456,{\"a\":null}],\"b\":true}\n";
     static const char alphabet[] = "{}[]\",:.-0159eE\\ tnu\x01\xc3\xa9";
     g_autoptr(GRand) dice = g_rand_new_with_seed(1);
+    g_autoptr(LineStore) store = line_store_new();
     int valid = 0;
     for (int i = 0; i < 200000; i++) {
+        if (i % 20000 == 0) {
+            assert_true(i == 0 || line_store_is_full(store));
+            line_store_clear(store);
+        }
         char line[sizeof original];
         memcpy(line, original, sizeof line);
         for (int edits = i % 3; edits > 0; edits--)
             line[g_rand_int_range(dice, 0, sizeof line - 1)] =
                 alphabet[g_rand_int_range(dice, 0, sizeof alphabet - 1)];
         g_autoptr(json_t) expected = json_loads(line, 0, NULL);
-        const json_t *parsed = line_parse(line, sizeof line - 1);
+        const json_t *parsed = line_parse(store, line, sizeof line - 1);
         assert_true(expected ? json_equal(expected, (json_t *)parsed) : !parsed);
         valid += expected != NULL;
     }
