@@ -110,6 +110,7 @@ def bench_report():
     show(f"A report of 10,000 logs ({megabytes:.0f} MB), against python3 parsing them", ours, python, "s", "at most 0.5")
     show("The same, against jq parsing them", ours, jq, "s", "at most 0.167")
     output(MULTIPLY, real, large, "--nodes", "1000", "--ranks-per-node", "100")
+    os.sync()
     many, few = in_turns(3, lambda: cost(MPIDIAG, "report", large)[0], lambda: cost(MPIDIAG, "report", small)[0])
     show("A report of 100,000 logs, against 10,000", many, few, "s", "at most 12")
     show("Its memory, against the limit", cost(MPIDIAG, "report", large)[1], 512, "MiB", "under 1")
