@@ -3,7 +3,10 @@
 #include "probes/harness/probe.h"
 #include "probes/harness/watchdog.h"
 
+#include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 /* The watchdog calls no MPI. Open MPI, which runs threads of its own at every level, turns on all
  * its locks above MPI_THREAD_SINGLE, and the probes would measure those. */
@@ -24,12 +27,26 @@ void probe_mpi_error(int code)
     watchdog_abort(STOP_MPI_ERROR, text);
 }
 
+/* Under SLURM's PMIx, Open MPI can leave MPI_Init while another node is still far from its end,
+ * and a message that arrives there so early crashes it. The lag grows with MPI_Init's own time. */
+static void let_other_nodes_start(double init_seconds)
+{
+#ifdef OPEN_MPI
+    const char *namespace = getenv("PMIX_NAMESPACE");
+    if (job.ranks > job.ranks_per_node && namespace && strncmp(namespace, "slurm.", 6) == 0)
+        clock_sleep(fmin(init_seconds / 2, fmin(job.stall / 4, 1)));
+#else
+    (void)init_seconds;
+#endif
+}
+
 /* Returns whether the world is the one that was planned. */
 static bool start_mpi(int *argc, char ***argv)
 {
     progress_phase(PHASE_INIT, false);
     if (probe.before_init)
         probe.before_init();
+    double began = clock_now();
     CALL(MPI_Init_thread, argc, argv, probe.thread_multiple ? MPI_THREAD_MULTIPLE : PLAIN_LEVEL,
          &granted_level);
     watchdog_claim_signals();
@@ -45,6 +62,7 @@ static bool start_mpi(int *argc, char ***argv)
         snprintf(line, sizeof line, PULSE_WORLD " %d", size);
         log_pulse(line);
     }
+    let_other_nodes_start(clock_now() - began);
     return size == job.ranks && rank == job.rank;
 }
 

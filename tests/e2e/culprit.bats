@@ -105,6 +105,11 @@ only() { OPTIONS+=(--probes "$1"); }
     only_problem rank-lost '.retest == "intermittent" and .ranks == [3]'
 }
 
+@test "a node that is a little late to leave MPI_Init gets no message before" {
+    lab_up 2
+    run -0 submit LD_PRELOAD="$INJECT" FAULT=late FAULT_HOST=n1 --probes eager --ranks-per-node 1
+}
+
 @test "a muted finding stays visible, and only for its hosts" {
     lab_up 3
     fault_small_shm

@@ -3,7 +3,8 @@
  *   FAULT       hang, spin, segv, abort, kill, stop, exit, error, slow, leak, flip, flip-sent:
  *               what happens in FAULT_CALL. Or lie and refuse, about the thread level;
  *               other-winner, in the FAULT_AT-th Ibcast; drop-delete, of attribute callbacks;
- *               no-cma, which refuses process_vm_readv; starve, as a CPU quota would.
+ *               no-cma, which refuses process_vm_readv; starve, as a CPU quota would;
+ *               late, whose slow MPI_Init ends last and dies of a message that comes before.
  *   FAULT_CALL  Bcast (the default), Init, Finalize, Send, Recv, Bsend, Ibcast or Comm_split
  *   FAULT_AT    at which call of it, from 1; slow and leak go on from there
  *   FAULT_RANK, FAULT_HOST, FAULT_PROBE   where; everywhere if unset */
@@ -64,9 +65,26 @@ static bool strike(const char *call)
     return true;
 }
 
+static void die_of_an_early_message(void)
+{
+    MPI_Comm world = MPI_Comm_f2c(0); /* Open MPI's, whose own symbol would need linking */
+    for (double until = PMPI_Wtime() + 0.1; PMPI_Wtime() < until;) {
+        int arrived = 0;
+        PMPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, world, &arrived, MPI_STATUS_IGNORE);
+        if (arrived)
+            raise(SIGSEGV);
+    }
+}
+
 int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
     strike("Init");
+    if (fault_is("late") && fault_applies()) {
+        sleep(1);
+        int result = PMPI_Init_thread(argc, argv, required, provided);
+        die_of_an_early_message();
+        return result;
+    }
     if (!fault_applies() || !(fault_is("lie") || fault_is("refuse")))
         return PMPI_Init_thread(argc, argv, required, provided);
     int result = PMPI_Init_thread(

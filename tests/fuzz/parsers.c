@@ -26,7 +26,9 @@ static const char *write_input(const char *name, const char *data, size_t size)
 static void fuzz_line(const char *data, size_t size)
 {
     g_autoptr(json_t) expected = json_loadb(data, size, 0, NULL);
-    g_autoptr(LineStore) store = line_store_new();
+    static LineStore *store;
+    store = store ? store : line_store_new();
+    line_store_clear(store);
     const json_t *parsed = line_parse(store, data, size);
     g_assert(expected ? json_equal(expected, (json_t *)parsed) : !parsed);
 }
