@@ -26,6 +26,7 @@ static const Cause causes[] = {
     {"cma-denied", " hang crash corruption ", false, NULL},
     {"memlock-low", " crash launch-failed slow-transport ", false, NULL},
     {"clock-skew", " launch-failed rank-lost ", false, NULL},
+    {"slow-transport", " node-drift ", false, NULL},
     {"binding-overlap", " slow-node ", false, NULL},
 };
 

@@ -77,8 +77,9 @@ only() { OPTIONS+=(--probes "$1"); }
 @test "wrong bindings and TCP within a node are named" {
     for fault in one_core binding_ignored cpus_not_passed_on tcp_within_node; do
         lab_up 3
-        only node,links
+        only node,links,eager
         finds $fault
+        only_problem "$CODE"
         lab down
     done
 }
