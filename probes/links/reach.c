@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define PROMPT_POLL_SECONDS 0.01
+
 enum { TAG_LADDER = 100 };
 
 /* Below a frame, above a plain and a jumbo frame, and past every usual eager limit. The last rung
@@ -18,10 +20,21 @@ typedef struct {
     int rung;
     bool over;
     double began;
-    double allowance;
+    double deadline;
     MPI_Request requests[2];
     unsigned char *buffer;
 } Ladder;
+
+/* A rank that gets little CPU needs long for the polls that set up its connections. So time-outs
+ * go by a clock on which a long time between two polls counts only a quarter. */
+static double polling_clock(void)
+{
+    static double last;
+    static double counted;
+    double gap = clock_now() - last;
+    last += gap;
+    return counted += fmax(fmin(gap, PROMPT_POLL_SECONDS), gap / 4);
+}
 
 static double patience(void)
 {
@@ -49,7 +62,7 @@ static void start_rung(Ladder *ladder, const unsigned char *pool, double allowan
     int bytes = rungs[ladder->rung];
     int tag = TAG_LADDER + ladder->rung;
     ladder->began = clock_now();
-    ladder->allowance = allowance;
+    ladder->deadline = polling_clock() + allowance;
     progress_call("MPI_Isend", ladder->peer, bytes);
     if (MPI_Irecv(ladder->buffer, bytes, MPI_BYTE, ladder->peer, tag, MPI_COMM_WORLD,
                   &ladder->requests[0]) != MPI_SUCCESS ||
@@ -67,7 +80,7 @@ static double climb(Ladder *ladder, const unsigned char *pool)
     progress_call("MPI_Testall", ladder->peer, rungs[ladder->rung]);
     bool failed = MPI_Testall(2, ladder->requests, &done, statuses) != MPI_SUCCESS;
     double took = clock_now() - ladder->began;
-    if (failed || (!done && took > ladder->allowance))
+    if (failed || (!done && polling_clock() > ladder->deadline))
         give_up(ladder);
     if (failed || !done)
         return INFINITY;

@@ -36,6 +36,11 @@ load lab
     only_problem node-drift '.hosts == ["n2"]'
 }
 
+@test "ranks that get to poll only rarely have no dead link" {
+    lab_up 2
+    run -0 submit LD_PRELOAD="$INJECT" FAULT=slow-polls --probes links --ranks-per-node 1 --stall 2
+}
+
 @test "submit refuses what is impossible or above the cap, before it queues" {
     lab_up 2
     run -3 submit --nodes 9

@@ -4,7 +4,8 @@
  *               what happens in FAULT_CALL. Or lie and refuse, about the thread level;
  *               other-winner, in the FAULT_AT-th Ibcast; drop-delete, of attribute callbacks;
  *               no-cma, which refuses process_vm_readv; starve, as a CPU quota would;
- *               late, whose slow MPI_Init ends last and dies of a message that comes before.
+ *               late, whose slow MPI_Init ends last and dies of a message that comes before;
+ *               slow-polls, whose first 50 MPI_Testall each take 0.1 s and complete nothing.
  *   FAULT_CALL  Bcast (the default), Init, Finalize, Send, Recv, Bsend, Ibcast or Comm_split
  *   FAULT_AT    at which call of it, from 1; slow and leak go on from there
  *   FAULT_RANK, FAULT_HOST, FAULT_PROBE   where; everywhere if unset */
@@ -92,6 +93,16 @@ int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
     if (fault_is("lie"))
         *provided = required;
     return result;
+}
+
+int MPI_Testall(int count, MPI_Request *requests, int *done, MPI_Status *statuses)
+{
+    static int polls;
+    if (!fault_is("slow-polls") || !fault_applies() || polls++ >= 50)
+        return PMPI_Testall(count, requests, done, statuses);
+    usleep(100000);
+    *done = 0;
+    return MPI_SUCCESS;
 }
 
 int MPI_Finalize(void)
