@@ -1,6 +1,7 @@
 #!/usr/bin/python3
 """run.py BUILD [GROUP...]: prints each figure as a ratio to its baseline. The two take turns, and
-the median of the turns counts. Nothing here fails on a figure."""
+the median of the turns counts. For times near a microsecond the least counts: they double
+whenever a hypervisor moves the two CPUs apart. Nothing here fails on a figure."""
 import itertools
 import json
 import os
@@ -42,8 +43,8 @@ def step_of(probe, *options):
     return json.loads(output(MPIDIAG, "run", "--probes", probe, "--format", "json", "--out", next(NAMES), *options))["steps"][0]
 
 
-def in_turns(turns, *measures):
-    return [statistics.median(values) for values in zip(*([measure() for measure in measures] for _ in range(turns)))]
+def in_turns(turns, *measures, pick=statistics.median):
+    return [pick(values) for values in zip(*([measure() for measure in measures] for _ in range(turns)))]
 
 
 def show(what, ours, theirs, unit, target):
@@ -83,8 +84,9 @@ def bench_links():
     peer = "OSU" if osu("osu_bw") else "NetPIPE"
     latency = (lambda: osu_figure("osu_latency", 8)) if peer == "OSU" else (lambda: netpipe_seconds(8) * 1e6)
     bandwidth = (lambda: osu_figure("osu_bw", 1 << 20)) if peer == "OSU" else (lambda: (1 << 20) / netpipe_seconds(1 << 20) / 1e6)
-    for what, key, unit, measure in ("Latency", "latency_us", "us", latency), ("Bandwidth", "mb_per_s", "MB/s", bandwidth):
-        ours, theirs = in_turns(9, lambda: step_of("links")["metrics"]["intra_node_" + key], measure)
+    for what, key, unit, measure, pick in (("Latency", "latency_us", "us", latency, min),
+                                           ("Bandwidth", "mb_per_s", "MB/s", bandwidth, statistics.median)):
+        ours, theirs = in_turns(9, lambda: step_of("links")["metrics"]["intra_node_" + key], measure, pick=pick)
         show(f"{what} that links reports, against {peer}", ours, theirs, unit, "0.9 to 1.1")
 
 
@@ -96,7 +98,7 @@ def bench_eager():
 
 def bench_strict():
     ours, theirs = in_turns(7, lambda: float(output(MPIDIAG, "strict", "--out", next(NAMES), "--", *MPIRUN, BARE, "send")) * 1e6,
-                            lambda: float(output(*MPIRUN, BARE, "ssend")) * 1e6)
+                            lambda: float(output(*MPIRUN, BARE, "ssend")) * 1e6, pick=min)
     show("A round trip under strict, against MPI_Ssend", ours, theirs, "us", "at most 1.3")
 
 
