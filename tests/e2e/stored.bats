@@ -21,6 +21,21 @@ limited() { if [ -n "${SANITIZED:-}" ]; then "$@"; else prlimit --as=$((256 << 2
     run -0 mpidiag bundle run --redact --output again.tar.gz
 }
 
+@test "runs of job, strict and the library's probes, and a certificate, of format 1 open whole" {
+    essence='[.verdict, (.findings[] | [.code, .severity, .hosts, .ranks, .summary])]'
+    for fixture in job-running job-finished strict library certify; do
+        tar -xf "$ROOT/tests/fixtures/format-1/$fixture.tar.gz"
+        for format in text markdown html junit prometheus json; do
+            run mpidiag report $fixture --format $format
+            [[ $status == [12] ]]
+        done
+        # What a stored finding said still stands.
+        jq -e --argjson now "$(jq "$essence" <<<"$output")" \
+            "$essence"' - $now | map(select(.[0] != "not-checked")) == []' $fixture/summary.json
+        [ $fixture = certify ] || mpidiag bundle $fixture --redact --output $fixture.tar.gz
+    done
+}
+
 @test "a bundle of format 1 opens" {
     mkdir bundle && tar -xf "$ROOT/tests/fixtures/format-1/bundle.tar.gz" -C bundle
     [ "$(findings bundle)" = '["fail",["dead-link",["host2","host3"]]]' ]
