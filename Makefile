@@ -1,5 +1,21 @@
 VERSION := 0.1.0
 
+# `make deps GOAL...` installs, and only then reads the rest of this file, in a second make. So
+# nothing is detected or compiled before the packages are there.
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
+GOALS := $(filter-out deps,$(MAKECMDGOALS))
+.PHONY: deps $(GOALS)
+deps:
+	@scripts/install-deps build $(if $(filter lint,$(GOALS)),lint) \
+		$(if $(filter-out all demo install install-command command deb rpm,$(GOALS)),test)
+	@$(if $(GOALS),$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) $(GOALS))
+$(GOALS): deps
+	@:
+else
+
+# V=1 shows every command.
+$(V).SILENT:
+
 PREFIX ?= /usr/local
 BUILD ?= build
 MPICC ?= mpicc
@@ -39,21 +55,14 @@ MESSAGES := $(BUILD)/share/mpidiag/messages.ini $(BUILD)/share/mpidiag/switches.
 CORE := $(BUILD)/obj/libcore.a
 HARNESS := $(BUILD)/mpi/libharness.a
 
-.PHONY: all command deps demo install install-command uninstall dist deb rpm clean FORCE
+.PHONY: all command demo install install-command uninstall dist deb rpm clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
 all: command $(PROBES) $(LIBEXEC)/mpirun.txt $(LIBEXEC)/mpicc.txt
+	echo 'Built $(COMMAND), with probes for $(MPICC).'
+	$(if $(WITH_LIBDW),,echo 'Built without libdw, so "mpidiag job" shows no function or line.')
 command: $(COMMAND) $(TEMPLATES) $(MESSAGES)
-
-# `make -j deps demo` must install before it compiles.
-ifneq ($(filter deps,$(MAKECMDGOALS)),)
-.NOTPARALLEL:
-endif
-
-deps:
-	@scripts/install-deps build $(if $(filter-out deps all demo install install-command command deb rpm,$(MAKECMDGOALS)),test) \
-		$(if $(filter lint,$(MAKECMDGOALS)),lint)
 
 demo: all
 	$(COMMAND) run --out $(BUILD)/demo-$$(date +%Y%m%d-%H%M%S)
@@ -149,7 +158,7 @@ install-command: command $(BUILD)/man/mpidiag.conf.5
 	install -D -m 644 packaging/completion.bash '$(ROOT)/share/bash-completion/completions/mpidiag'
 	install -D -m 644 -t '$(ROOT)/share/man/man1' docs/mpidiag.1
 	install -D -m 644 -t '$(ROOT)/share/man/man5' $(BUILD)/man/mpidiag.conf.5
-	install -D -m 644 -t '$(ROOT)/share/doc/mpidiag' README.md LICENSE
+	install -D -m 644 -t '$(ROOT)/share/doc/mpidiag' README.md CHANGELOG.md LICENSE
 	install -D -m 644 -t '$(ROOT)/share/doc/mpidiag/docs' docs/*.md docs/*.png
 	test -e '$(CONFIG)/mpidiag.conf' || install -D -m 644 -t '$(CONFIG)' etc/mpidiag.conf
 
@@ -166,7 +175,7 @@ TARBALL := $(BUILD)/mpidiag-$(VERSION).tar.gz
 dist:
 	@mkdir -p $(BUILD)
 	tar -czf $(TARBALL) --owner=0 --group=0 --numeric-owner --transform 's,^,mpidiag-$(VERSION)/,S' \
-		Makefile README.md LICENSE .clang-* .ci campaign cli collect common diagnose docs etc launch \
+		Makefile README.md CHANGELOG.md LICENSE .clang-* .ci campaign cli collect common diagnose docs etc launch \
 		model packaging probes report sbatch scripts tests
 
 deb: dist
@@ -182,3 +191,4 @@ clean:
 
 -include tests/tests.mk
 -include $(wildcard $(BUILD)/*/*/*.d $(BUILD)/*/*/*/*.d)
+endif

@@ -47,3 +47,20 @@ make_here() { make -s -C "$ROOT" -o all BUILD="$BUILD" "$@"; }
     [ "$(completed run --probes node,lin)" = node,links ]
     [ "$(completed explain dead)" = dead-link ]
 }
+
+@test "nothing is detected before deps has installed, and a build says what it lacks" {
+    cd "$BATS_TEST_TMPDIR"
+    mkdir fake
+    printf '#!/bin/sh\nexit 1\n' >fake/dpkg-query
+    printf '#!/bin/sh\nexec "$@"\n' >fake/sudo
+    for tool in apt-get pkg-config; do
+        printf '#!/bin/sh\necho %s >>%s/calls\n' $tool "$PWD" >fake/$tool
+    done
+    chmod +x fake/*
+    PATH=$PWD/fake:$PATH make -C "$ROOT" BUILD="$PWD/built" deps "$PWD/built/obj/flags"
+    [ "$(uniq calls | xargs)" = 'apt-get pkg-config' ]
+    grep -q 'yes$' built/obj/flags
+
+    run -0 make -n -C "$ROOT" BUILD="$PWD/built" LIBDW=no
+    [[ $output == *'Built without libdw'* ]]
+}
