@@ -57,7 +57,6 @@ typedef struct {
     int unrepeated;
     int nodes;
     int large;
-    bool overfill;
     bool cures_untried;  /* together, on the cases that passed */
     GPtrArray *variants; /* Variant, or NULL */
     /* How a case ended this launch; CASE_PASS if none did. */

@@ -233,11 +233,11 @@ static bool share_a_launch(const Attempt *a, const Attempt *b)
            (a->rechecked || (!a->variant->fatal && !b->variant->fatal));
 }
 
-/* Its cases can take all the memory that a node may spare, or all of /dev/shm. */
+/* Its cases can take all the memory that a node may spare. */
 static bool needs_the_nodes(const Attempt *attempt)
 {
     const Step *step = attempt->rechecked;
-    return step && (step->results.library.large || step->results.library.overfill);
+    return step && step->results.library.large;
 }
 
 static const char *harm_key(const Step *step, const char *settings)

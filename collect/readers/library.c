@@ -65,7 +65,6 @@ static void take_coverage(Step *home, const Value *record)
     result->unrepeated = get_int_or(record, "unrepeated", 0);
     result->nodes = get_int_or(record, "nodes", 0);
     result->large = get_int_or(record, "large", 0);
-    result->overfill = get_flag(record, "overfill");
     for (const char *const *key =
              (const char *[]){"seed", "cases", "passed", "failed", "left_out", "not_offered",
                               "not_reached", "unrepeated", "calls", "types", "operations", NULL};

@@ -209,10 +209,6 @@ static void list_gaps(Diagnosis *diagnosis, const Step *step)
         diagnosis_not_checked(diagnosis, probe,
                               say("Communicators of more than %d rank%s.", step->rank_count,
                                   plural(step->rank_count)));
-    if (probe == PROBE_RMA && !result->overfill)
-        diagnosis_not_checked(diagnosis, probe,
-                              "A shared window larger than /dev/shm: it takes two ranks a node, "
-                              "and a memory_per_node above the size of /dev/shm.");
 }
 
 static bool was_resumed_to_a_break(const Run *run, const Step *step)

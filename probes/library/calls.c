@@ -40,7 +40,6 @@ const Call calls[] = {
     {"Fetch_and_op", "12.3.4", &windows, WRITES | REDUCES | FETCHES | SINGLE, "SRtrdo"},
     {"Compare_and_swap", "12.3.4", &windows, WRITES | FETCHES | SINGLE, "S=Rtrd"},
     {"Win_shared_query", "12.2.3", &shared_windows, FETCHES, ""},
-    {"Win_allocate_shared", "12.2.3", &shared_windows, NO_DATA | BY_ITSELF, ""},
 
     {"File_read_at", "14.4.2", &files, AT_OFFSET, ""},
     {"File_read_at_all", "14.4.2", &files, AT_OFFSET | COLLECTIVE, ""},

@@ -23,7 +23,6 @@ enum {
     AT_OFFSET = 1 << 14,
     SHARED_POINTER = 1 << 15,
     NO_DATA = 1 << 16,
-    BY_ITSELF = 1 << 17, /* it is never drawn at random */
 };
 
 /* What turns the cases of some calls into scripts. */

@@ -213,9 +213,7 @@ void case_describe(const Case *c, char text[CASE_TEXT])
     snprintf(text, CASE_TEXT, "%s", case_function(c));
     if (call_is(c, REDUCES))
         append(text, CASE_TEXT, " (%s)", ops[of[F_OP]].name);
-    if (call_is(c, BY_ITSELF))
-        append(text, CASE_TEXT, " of %d MiB a rank, more than /dev/shm holds,", of[F_COUNT]);
-    else if (!call_is(c, NO_DATA))
+    if (!call_is(c, NO_DATA))
         append(text, CASE_TEXT, " of %ld %s", (long)of[F_COUNT] * case_unit(c),
                elements[of[F_TYPE]].name);
     append(text, CASE_TEXT, " on %d rank%s", of[F_RANKS], of[F_RANKS] == 1 ? "" : "s");

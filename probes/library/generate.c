@@ -201,26 +201,14 @@ static void add_large(int call)
     }
 }
 
-/* A library that does not refuse it fills /dev/shm, so that must be within the memory cap. */
-static void add_overfill(int node, double shm_bytes)
-{
-    Case c = case_plain(call_named("Win_allocate_shared"), FORM_BLOCKING);
-    c.of[F_COUNT] = (int)fmin(shm_bytes / 2 / (1 << 20) + 8, 1 << 30);
-    case_settle(&c);
-    plan.overfill =
-        c.of[F_RANKS] == 2 && shm_bytes > 0 && 2.0 * c.of[F_COUNT] * (1 << 20) <= job.memory;
-    if (plan.overfill)
-        plan.cases[plan.count++] = (Planned){c, node};
-}
-
-Plan generate(Area area, int nodes, int shm_node, double shm_bytes)
+Plan generate(Area area, int nodes)
 {
     int drawn = (int)job_number("cases", 2400) / (area == AREA_COLLECTIVES ? 1 : 4);
     int first = 0;
     int end = call_count;
     while (calls[first].family->area != area)
         first++;
-    while (calls[end - 1].family->area != area || calls[end - 1].traits & BY_ITSELF)
+    while (calls[end - 1].family->area != area)
         end--;
     plan = (Plan){.cases = process_alloc((size_t)(drawn + SYSTEMATIC_ROOM) * sizeof(Planned))};
     usable_nodes = nodes;
@@ -254,7 +242,5 @@ Plan generate(Area area, int nodes, int shm_node, double shm_bytes)
     }
     for (int call = first; call < end && area != AREA_IO; call++)
         add_large(call);
-    if (area == AREA_RMA)
-        add_overfill(shm_node, shm_bytes);
     return plan;
 }

@@ -11,9 +11,8 @@ typedef struct {
 typedef struct {
     Planned *cases;
     int count;
-    int large;     /* of them, how many move more than 2 GiB */
-    bool overfill; /* one asks for more than /dev/shm holds */
+    int large; /* of them, how many move more than 2 GiB */
 } Plan;
 
-/* Cases keep to the first `nodes`. `shm_node` has the smallest /dev/shm, of `shm_bytes`. */
-Plan generate(Area area, int nodes, int shm_node, double shm_bytes);
+/* Cases keep to the first `nodes`. */
+Plan generate(Area area, int nodes);

@@ -83,7 +83,7 @@ void journal_be_more_patient(void)
 Verdict journal_attempt(const Case *c, int first)
 {
     Entry entry = {0};
-    if (journal.out_of_time || (!case_fits(c) && !call_is(c, BY_ITSELF)))
+    if (journal.out_of_time || !case_fits(c))
         return (Verdict){.symptom = SKIPPED};
     bool known = pread(journal.fd, &entry, sizeof entry, journal.at) == (ssize_t)sizeof entry;
     if (!known && (journal.replay_only || clock_now() > journal.until)) {

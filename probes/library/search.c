@@ -12,7 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 
 #define WIND_DOWN_SECONDS 3.0
 
@@ -102,7 +101,6 @@ static void log_coverage(const Plan *plan, const Fate *fates, int nodes)
         record_int(&record, fate_names[fate], counts[fate]);
     record_int(&record, "nodes", nodes);
     record_int(&record, "large", plan->large);
-    record_flag(&record, "overfill", plan->overfill);
     record_tally(&record, "calls", plan, fates, case_function);
     record_tally(&record, "types", plan, fates, type_of);
     record_tally(&record, "operations", plan, fates, op_of);
@@ -138,11 +136,11 @@ static bool all_still_pass(const Plan *plan, const Fate *fates)
     return true;
 }
 
-static void run_plan(Area area, int nodes, int shm_node, double shm_bytes)
+static void run_plan(Area area, int nodes)
 {
     char path[PATH_MAX];
     journal_open(home_path(path, CASES_JOURNAL), mode_is("recheck"));
-    Plan plan = generate(area, nodes, shm_node, shm_bytes);
+    Plan plan = generate(area, nodes);
     Fate *fates = process_alloc((size_t)plan.count * sizeof *fates);
     for (int i = 0; i < plan.count && !journal_is_out_of_time(); i++)
         fates[i] = try_case(&plan.cases[i]);
@@ -177,19 +175,6 @@ static void run_list(void)
         fclose(list);
 }
 
-/* Returns its size, and sets `node`. */
-static double find_smallest_shm(int *node)
-{
-    struct statvfs shm;
-    int own = job.rank / job.ranks_per_node;
-    bool counts = own < MAX_NODES && statvfs("/dev/shm", &shm) == 0;
-    double mib = counts ? floor((double)shm.f_blocks * (double)shm.f_frsize / (1 << 20)) : 1e12;
-    double least = -(mib * MAX_NODES + own % MAX_NODES);
-    agree_max(&least, 1, WAIT_POLITE);
-    *node = (int)fmod(-least, MAX_NODES);
-    return floor(-least / MAX_NODES) * (1 << 20);
-}
-
 void search_before_init(void)
 {
     if (mode_is("switches") && job.rank == 0)
@@ -206,8 +191,6 @@ void search_run(Area area)
     home_path(files, CASES_FILES);
     if (area == AREA_IO)
         mkdir(files, 0700); /* unless the driver has */
-    int shm_node = 0;
-    double shm_bytes = find_smallest_shm(&shm_node);
     int nodes = team_prepare(area == AREA_IO ? files : NULL);
     if (job.rank > 0) {
         team_follow();
@@ -215,7 +198,7 @@ void search_run(Area area)
         if (mode_is("list"))
             run_list();
         else if (!mode_is("switches"))
-            run_plan(area, area == AREA_IO ? nodes : team_nodes(), shm_node, shm_bytes);
+            run_plan(area, area == AREA_IO ? nodes : team_nodes());
         team_dismiss();
     }
     /* All is logged, and what a fault left behind may hang MPI_Finalize. */

@@ -1,8 +1,6 @@
-/* Windows of shared memory: plain loads from a neighbour's part, and one that cannot fit. */
+/* Windows of shared memory: plain loads from a neighbour's part. */
 #include "probes/library/calls.h"
 #include "probes/library/comms.h"
-
-#include <string.h>
 
 static void load_from_neighbour(const Case *c)
 {
@@ -33,47 +31,14 @@ static void load_from_neighbour(const Case *c)
     comm_free(&comm);
 }
 
-/* Each rank asks for `count` MiB. The library may refuse, but what it gives must be there. */
-static void use_all_that_is_given(const Case *c)
-{
-    MPI_Aint bytes = (MPI_Aint)c->of[F_COUNT] << 20;
-    if (!script_line(true,
-                     script_text("MPI_Win win; char *memory; MPI_Aint bytes = %ld;\n"
-                                 "    MPI_Comm_set_errhandler(team, MPI_ERRORS_RETURN);\n"
-                                 "    if (MPI_Win_allocate_shared(bytes, 1, MPI_INFO_NULL, team, "
-                                 "&memory, &win) != MPI_SUCCESS) return;\n"
-                                 "    for (MPI_Aint i = 0; i < bytes; i++) memory[i] = 1;\n"
-                                 "    MPI_Win_free(&win);",
-                                 (long)bytes)))
-        return;
-    MPI_Win win;
-    char *memory = NULL;
-    progress_call(case_function(c), NO_PEER, bytes);
-    if (MPI_Win_allocate_shared(bytes, 1, MPI_INFO_NULL, script.team, &memory, &win) != MPI_SUCCESS)
-        return;
-    memset(memory, 1, (size_t)bytes);
-    probe_check(MPI_Win_free(&win));
-}
-
-static void share_window(const Case *c)
-{
-    if (call_is(c, BY_ITSELF))
-        use_all_that_is_given(c);
-    else
-        load_from_neighbour(c);
-}
-
 static void settle(Case *c)
 {
     int *of = c->of;
-    if (call_is(c, BY_ITSELF))
-        case_keep_only(c, (const Field[]){F_COUNT, FIELDS});
-    else
-        case_keep_only(c, (const Field[]){F_COUNT, F_TYPE, F_COMM, F_UNEVEN, FIELDS});
+    case_keep_only(c, (const Field[]){F_COUNT, F_TYPE, F_COMM, F_UNEVEN, FIELDS});
     if (of[F_COMM] > COMM_SHUFFLED || (of[F_COMM] == COMM_WORLD && of[F_NODES] > 1))
         of[F_COMM] = COMM_SPLIT;
     of[F_RANKS] = case_ranks_per_node(c);
     of[F_NODES] = 1;
 }
 
-const Family shared_windows = {AREA_RMA, settle, share_window};
+const Family shared_windows = {AREA_RMA, settle, load_from_neighbour};

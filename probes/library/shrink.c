@@ -166,7 +166,7 @@ static void lower_call(Failure *failure)
 void failure_shrink(Failure *failure)
 {
     const Case whole = failure->c;
-    bool hung = failure->verdict.symptom == HUNG && !call_is(&whole, BY_ITSELF);
+    bool hung = failure->verdict.symptom == HUNG;
     launches = 0;
     /* The wait is saved where a plainer case shows that it comes again. */
     failure->tries = STEADY_TRIES;
@@ -174,7 +174,7 @@ void failure_shrink(Failure *failure)
         find_needed_fields(failure);
     if (case_equal(&whole, &failure->c))
         failure->tries = count_tries(failure);
-    if (!failure->tries || call_is(&whole, BY_ITSELF))
+    if (!failure->tries)
         return;
     if (verdict_setup(&failure->verdict))
         lower_call(failure);

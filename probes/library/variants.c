@@ -307,7 +307,7 @@ static const char *section_of(const Failure *failure)
 {
     const Case *c = &failure->c;
     const char *setup = verdict_setup(&failure->verdict);
-    if (setup && !call_is(c, BY_ITSELF))
+    if (setup)
         return strstr(setup, "Win_")    ? "12.2"
                : strstr(setup, "Type_") ? "5.1"
                : strstr(setup, "_view") ? "14.3"
