@@ -1,12 +1,12 @@
 #include "campaign/bundle.h"
 
+#include "campaign/bundle_privacy.h"
 #include "campaign/private_names.h"
 #include "campaign/verdict.h"
 #include "common/output.h"
 #include "common/rundir.h"
 #include "common/words.h"
 #include "launch/child.h"
-#include "launch/secrets.h"
 #include "report/bundle/contents.h"
 #include "report/bundle/node_table.h"
 #include "report/bundle/ticket.h"
@@ -15,6 +15,7 @@
 
 #include <glib/gstdio.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #define TAR_SECONDS 600.0
 
@@ -22,6 +23,7 @@
 typedef struct {
     const char *dir;
     Document *original;
+    ScriptChoice script;
     Contents contents;
     const char *stage; /* where its copy is made */
     Document *copy;    /* reports come from this, so that they can hold nothing that it does not */
@@ -37,14 +39,15 @@ static void part_clear(Part *part)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Part, part_clear)
 
-static bool open_part(Part *part, const char *dir, bool with_script, GError **error)
+static bool open_part(Part *part, const char *dir, ScriptChoice script, GError **error)
 {
     if (rundir_is_of_several(dir))
         return FAIL(error, "%s holds several runs; give one, such as its run-001", dir);
+    part->script = script;
     part->dir = rundir_locate(dir);
     part->original = verdict_build(part->dir, error);
     if (part->original)
-        part->contents = contents_choose(part->dir, part->original, with_script);
+        part->contents = contents_choose(part->dir, part->original, script != SCRIPT_NONE);
     return part->original;
 }
 
@@ -63,9 +66,10 @@ static bool copy_file(const Part *part, Redactor *redactor, const char *from_dir
     gsize length = 0;
     if (!g_file_get_contents(say("%s/%s", from_dir, file), &contents, &length, error))
         return false;
-    if (contents_is_script(file)) {
-        g_autofree char *script = contents;
-        contents = secrets_hide_in_script(script, false);
+    char *filtered = privacy_filter(part->original, file, contents, part->script);
+    if (filtered) {
+        g_free(contents);
+        contents = filtered;
         length = strlen(contents);
     }
     /* Of the names of files, only that of a node's log tells anything. */
@@ -154,7 +158,7 @@ static bool pack(const char *scratch, const char *top, const char *output, GErro
     g_autofree char *bytes = NULL;
     gsize length = 0;
     if (!answer || !g_file_get_contents(archive, &bytes, &length, error) ||
-        !output_write(output, bytes, length, error))
+        !output_write_private(output, bytes, length, error))
         return false;
     printf("Wrote %s (%s). Paste ticket.md from it into the ticket.\n", output,
            say_bytes((double)length));
@@ -195,8 +199,12 @@ static void make_bundle(const BundleOrder *order, Part *run, Part *good, GError 
                 (!order->good || stage_good(good, run, redactor, error)) &&
                 write_ticket(run, good, error) && write_checksums(run->stage, error) &&
                 pack(scratch, top, order->output, error);
-    if (made && (holds_script(run) || holds_script(good)))
-        puts("It holds the job's script. Read that for secrets, or leave it out with --no-script.");
+    if (made)
+        privacy_show_quotes(run->copy);
+    if (made && order->good)
+        privacy_show_quotes(good->copy);
+    if (made && order->script == SCRIPT_WHOLE && (holds_script(run) || holds_script(good)))
+        puts("Read the job's script in it for secrets too: masking misses some.");
     if (made && redactor)
         write_mapping(redactor, order->output, error);
     rundir_remove(scratch);
@@ -211,9 +219,9 @@ void bundle_make(const BundleOrder *order, GError **error)
         g_set_error(error, MPIDIAG_ERROR, 0, "--output: %s is not a plain file", order->output);
         return;
     }
-    if (!open_part(&run, order->dir, order->with_script, error))
+    if (!open_part(&run, order->dir, order->script, error))
         return;
-    if (order->good && !open_part(&good, order->good, order->with_script, error))
+    if (order->good && !open_part(&good, order->good, order->script, error))
         g_prefix_error(error, "--good: ");
     else if (order->good && good.original->verdict > run.original->verdict)
         g_set_error(error, MPIDIAG_ERROR, 0,

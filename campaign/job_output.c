@@ -3,6 +3,7 @@
 #include "common/words.h"
 #include "diagnose/job_log.h"
 #include "launch/messages.h"
+#include "launch/secrets.h"
 #include "report/explanation.h"
 
 #include <errno.h>
@@ -66,6 +67,7 @@ static GPtrArray *find(const char *path, bool *cut, GError **error)
     g_autoptr(GString) text = g_string_new(NULL);
     if (!messages || !read_log(text, path, cut, error))
         return NULL;
+    secrets_hide(text);
     g_autoptr(GArray) sightings = messages_scan(messages, text->str, text->len);
     return job_log_findings(sightings);
 }

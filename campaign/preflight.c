@@ -4,6 +4,7 @@
 #include "campaign/retest.h"
 #include "campaign/verdict.h"
 #include "collect/load.h"
+#include "common/allowlist.h"
 #include "common/hostlist.h"
 #include "common/rundir.h"
 #include "common/settings.h"
@@ -49,15 +50,56 @@ static void narrow_settings(json_t *settings, double budget)
 }
 
 /* A launch that holds a silent node would cost the others their test, and most of the budget. */
-static void keep_to_those_that_answer(Driver *driver, StepPlan *step)
+static void keep_to_those_that_answer(Driver *driver, StepPlan *step, const GPtrArray *absent)
 {
-    g_autoptr(GPtrArray) absent = slurm_absent_hosts(step->hosts);
     FOR_EACH (char, host, absent)
         g_ptr_array_add(driver->lost_hosts, host);
     GPtrArray *present = hostlist_without(step->hosts, absent);
     g_ptr_array_unref(step->hosts);
     step->hosts = present;
     step->nodes = (int)present->len;
+}
+
+/* A job may well run from a directory that it cannot write, or that only its first node has. */
+static const char *choose_directory(const char *out, const GPtrArray *hosts)
+{
+    if (out)
+        return outdir_is_free(outdir_name(out), NULL) ? outdir_name(out)
+                                                      : outdir_name_in(outdir_name(out));
+    g_autofree char *here = g_get_current_dir();
+    const char *const parents[] = {here, g_getenv("SLURM_SUBMIT_DIR"), g_getenv("HOME"),
+                                   g_getenv("SCRATCH"), g_get_user_cache_dir()};
+    const char *writable = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(parents); i++) {
+        const char *dir = parents[i] ? outdir_name_in(parents[i]) : NULL;
+        if (!dir || g_mkdir(dir, 0777) != 0)
+            continue;
+        bool shared = hosts->len < 2 || slurm_count_writers(hosts, dir) > 1;
+        g_rmdir(dir);
+        if (shared)
+            return dir;
+        writable = writable ? writable : dir;
+    }
+    return writable ? writable : outdir_name(NULL);
+}
+
+/* All that choose or tune MPI's ways. Those of the launch and of waiting stay, since no step may
+ * start or keep its pace without them. Returns the names. */
+static GPtrArray *list_mpi_settings(void)
+{
+    GPtrArray *settings = g_ptr_array_new();
+    g_auto(GStrv) names = g_listenv();
+    for (char **name = names; *name; name++)
+        if (allowlist_admits(*name, "") &&
+            !g_regex_match_simple("^(SLURM|PMIX|OMP)_|yield", *name, G_REGEX_RAW, 0))
+            hostlist_add(settings, *name);
+    return settings;
+}
+
+static bool nothing_worked(const Run *run)
+{
+    const Step *links = run->steps->pdata[0];
+    return links->nodes > 1 ? !cluster_has_pass(run->cluster) : step_broke(links);
 }
 
 static GPtrArray *list_untried(const Driver *driver, const Fitness *fitness)
@@ -73,22 +115,18 @@ static bool is_decided(const Driver *driver, const Diagnosis *diagnosis)
     return !fitness.in_doubt && !untried->len;
 }
 
-static void test_nodes(Driver *driver)
+static Run *test_links(Driver *driver, const GPtrArray *absent)
 {
     StepPlan *step = driver->steps->pdata[0];
-    driver_await_prolog(driver);
-    keep_to_those_that_answer(driver, step);
+    keep_to_those_that_answer(driver, step, absent);
     if (launcher_is_srun(&driver->launcher) && !driver->launcher.mpi_type)
         mpi_type_find(driver, step->hosts);
     if (!driver_may_go_on(driver))
-        return;
+        return NULL;
     json_decref(driver_run_step(driver, step, "testing the links"));
-    g_autoptr(Run) run = run_load(driver->dir, NULL);
-    if (run)
-        retest_suspects(driver, run, is_decided);
+    return run_load(driver->dir, NULL);
 }
 
-/* Only what the run wrote: --out may hold more. */
 static void remove_run(const char *dir, bool made)
 {
     for (const char *const *name = (const char *[]){RUNDIR_STEPS, RUNDIR_END, RUNDIR_PLAN, NULL};
@@ -141,30 +179,67 @@ static int answer(const Driver *driver, int need, bool made, GError **error)
     return (int)(good->len + untried->len) >= need ? EXIT_UNKNOWN : EXIT_TOO_FEW;
 }
 
-int preflight_run(const PreflightOrder *order, GError **error)
+static Driver *new_driver(const PreflightOrder *order, double ends_at, GError **error)
 {
-    interrupt_catch();
-    narrow_settings(order->settings, order->budget);
     g_autoptr(Driver) driver = driver_new(order->settings, error);
     if (!driver)
-        return EXIT_UNKNOWN;
+        return NULL;
     Allocation *allocation = driver->allocation;
     int nodes = (int)allocation->hosts->len;
-    const char *dir = outdir_name(order->out);
-    bool made = !g_file_test(dir, G_FILE_TEST_EXISTS);
-    bool can_begin = !allocation->job
-                         ? FAIL(error, "preflight runs inside a SLURM job, on that job's nodes")
-                     : order->need > nodes ? FAIL(error, "--need %d: the job has only %d node%s",
-                                                  order->need, nodes, plural(nodes))
-                                           : driver_begin(driver, dir, error);
-    if (!can_begin)
+    allocation->ends_at = fmin(allocation->ends_at, ends_at + driver_reserve(driver->steps));
+    if (!allocation->job)
+        g_set_error(error, MPIDIAG_ERROR, 0,
+                    "preflight runs inside a SLURM job, on that job's nodes");
+    else if (order->need > nodes)
+        g_set_error(error, MPIDIAG_ERROR, 0, "--need %d: the job has only %d node%s", order->need,
+                    nodes, plural(nodes));
+    return *error ? NULL : g_steal_pointer(&driver);
+}
+
+/* The job's MPI settings may be the site's, without which nothing works; or they may be meant for
+ * another program or library. So they go only where nothing worked with them. */
+static bool drop_mpi_settings(const Run *run)
+{
+    g_autoptr(GPtrArray) names = list_mpi_settings();
+    if (!run || !names->len || !nothing_worked(run))
+        return false;
+    fprintf(stderr, "mpidiag: no message passed with %s set; testing the nodes without.\n",
+            say_list(names, 0));
+    FOR_EACH (const char, name, names)
+        g_unsetenv(name);
+    return true;
+}
+
+int preflight_run(const PreflightOrder *order, GError **error)
+{
+    double ends_at = seconds_now() + (1 - CLOSING_SHARE) * order->budget;
+    interrupt_catch();
+    narrow_settings(order->settings, order->budget);
+    g_unsetenv("SLURM_MPI_TYPE"); /* which is for the job's own MPI */
+    g_autoptr(Driver) driver = new_driver(order, ends_at, error);
+    if (!driver)
         return EXIT_UNKNOWN;
-    allocation->ends_at =
-        fmin(allocation->ends_at,
-             driver->began + (1 - CLOSING_SHARE) * order->budget + driver_reserve(driver->steps));
-    test_nodes(driver);
+    driver_await_prolog(driver);
+    g_autoptr(GPtrArray) absent = slurm_absent_hosts(driver->allocation->hosts);
+    g_autoptr(GPtrArray) present = hostlist_without(driver->allocation->hosts, absent);
+    const char *dir = choose_directory(order->out, present);
+    bool made = !g_file_test(dir, G_FILE_TEST_EXISTS);
+    if (!driver_begin(driver, dir, error))
+        return EXIT_UNKNOWN;
+    g_autoptr(Run) run = test_links(driver, absent);
+    if (drop_mpi_settings(run)) {
+        driver_end(driver, NULL);
+        remove_run(dir, false);
+        g_clear_pointer(&run, run_free);
+        g_clear_pointer(&driver, driver_free);
+        driver = new_driver(order, ends_at, error);
+        if (!driver || !driver_begin(driver, dir, error))
+            return EXIT_UNKNOWN;
+        run = test_links(driver, absent);
+    }
+    if (run)
+        retest_suspects(driver, run, is_decided);
     meter_clear();
-    return driver_end(driver, error)
-               ? answer(driver, order->need ? order->need : nodes, made, error)
-               : EXIT_UNKNOWN;
+    int need = order->need ? order->need : (int)driver->allocation->hosts->len;
+    return driver_end(driver, error) ? answer(driver, need, made, error) : EXIT_UNKNOWN;
 }

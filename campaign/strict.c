@@ -12,8 +12,8 @@
 
 #include <stdio.h>
 
-/* What a standstill without a cycle is given beyond the stall time: it may be one long call. */
-#define MIN_PATIENCE_SECONDS 5.0
+/* For every rank to hear that it is to buffer, beyond three stall times. */
+#define ORDER_SECONDS 5.0
 
 /* How long after the last new log the missing ranks count as unchecked. */
 #define ROLL_SECONDS 10.0
@@ -22,48 +22,90 @@
 typedef struct {
     DeadlockKind kind;
     json_t *basis;
-    double since; /* the first look that saw the same */
-    bool repeated;
-    bool holds_up; /* a rank still waits as it did when buffering began */
+    bool repeated; /* the look before saw the same */
+    bool without_polls;
+    bool all_finalize;
 } Look;
+
+/* Ranks waited for each other, and were told to buffer. */
+typedef struct {
+    json_t *basis; /* of that deadlock; NULL until there was one */
+    double began;
+    bool without_polls;
+    bool holds_up;   /* one of them still waits as it did */
+    bool poll_ended; /* one of them gave up polling, so it had not been stuck */
+} Trial;
 
 typedef struct {
     Program *program;
     double stall;
     Look look;
-    json_t *unbuffered; /* the basis of the deadlock that buffering is being tried on, or NULL */
-    double tried_at;
+    Trial trial;
     int counted; /* ranks that have begun their logs */
     double counted_at;
+    gint64 waits; /* a sum that changes with any rank's wait */
+    double waits_since;
+    double tell_after;
 } Watch;
 
-static bool still_waits(const Step *step, const json_t *basis)
+static void follow_trial(Trial *trial, const Step *step)
 {
+    trial->holds_up = false;
     FOR_EACH_RANK (rank, step) {
         const Blocked *blocked = &step->results.strict.blocked[rank->rank];
-        if (blocked->needs && !rank->ended &&
-            blocked->record == json_integer_value(json_array_get(basis, (size_t)rank->rank)))
-            return true;
+        json_int_t record = json_integer_value(json_array_get(trial->basis, (size_t)rank->rank));
+        trial->holds_up |= blocked->needs && !rank->ended && blocked->record == record;
+        trial->poll_ended |= record >= 0 && blocked->gave_up_at > record && !trial->without_polls;
     }
-    return false;
+}
+
+static bool all_finalize(const Step *step)
+{
+    FOR_EACH_RANK (rank, step) {
+        const Need *need = items_begin(step->results.strict.blocked[rank->rank].needs);
+        if (!rank->ended && !(need && same(need->call, PHASE_FINALIZE)))
+            return false;
+    }
+    return true;
+}
+
+/* Less and less often, since a program may well wait again and again. */
+static void tell_lasting_waits(Watch *watch, const Step *step)
+{
+    gint64 waits = 0;
+    FOR_EACH_RANK (rank, step) {
+        const Blocked *blocked = &step->results.strict.blocked[rank->rank];
+        waits += blocked->needs ? blocked->record + 1 : 0;
+    }
+    if (waits != watch->waits)
+        watch->waits_since = seconds_now();
+    watch->waits = waits;
+    if (!waits || seconds_now() - watch->waits_since < watch->tell_after)
+        return;
+    g_autoptr(GPtrArray) sentences = strict_say_waits(step);
+    fputs("mpidiag: ranks wait, but may yet go on. Ctrl-C ends the check with a report.\n", stderr);
+    FOR_EACH (const char, sentence, sentences)
+        fprintf(stderr, "mpidiag: %s\n", sentence);
+    watch->tell_after *= 8;
 }
 
 static void take_look(Watch *watch)
 {
     Look *look = &watch->look;
     g_autoptr(Run) run = run_load(watch->program->dir, NULL);
-    Step *step = run ? run->steps->pdata[0] : NULL;
+    const Step *step = run ? run->steps->pdata[0] : NULL;
     if (!step || !step->ranks)
         return;
-    step->results.strict.buffered = watch->unbuffered;
     g_auto(Deadlock) deadlock = deadlock_find(step);
     json_t *basis = json_array();
     FOR_EACH_ITEM (const int, record, deadlock.basis)
         json_array_append_new(basis, json_integer(*record));
     bool repeated = deadlock.kind == look->kind && json_equal(basis, look->basis);
     json_decref(look->basis);
-    *look = (Look){deadlock.kind, basis, repeated ? look->since : seconds_now(), repeated,
-                   watch->unbuffered && still_waits(step, watch->unbuffered)};
+    *look = (Look){deadlock.kind, basis, repeated, deadlock.without_polls, all_finalize(step)};
+    if (watch->trial.basis)
+        follow_trial(&watch->trial, step);
+    tell_lasting_waits(watch, step);
 }
 
 /* Written in place, since an NFS client sees a new file only after a long while. */
@@ -104,51 +146,55 @@ static bool call_roll(Watch *watch)
 static void try_buffering(Watch *watch)
 {
     fputs("mpidiag: the ranks wait for each other; seeing whether buffering frees them\n", stderr);
-    watch->unbuffered = json_incref(watch->look.basis);
-    watch->tried_at = seconds_now();
+    watch->trial = (Trial){json_incref(watch->look.basis), seconds_now(), watch->look.without_polls,
+                           .holds_up = true};
     give_order(watch->program, STRICT_BUFFER "\n");
 }
 
-/* A deadlock counts once two looks agree on it, since logs do not all arrive at one moment. */
-static bool is_decided(Watch *watch)
+/* Only then is the program ended. Two looks must agree, since logs do not all arrive at once. */
+static bool cannot_go_on(const Watch *watch)
 {
     const Look *look = &watch->look;
-    DeadlockKind kind = look->repeated ? look->kind : DEADLOCK_NONE;
-    if (kind == DEADLOCK_REAL)
+    if (!look->repeated)
+        return false;
+    if (look->kind == DEADLOCK_REAL)
         return true;
-    if (watch->unbuffered) {
-        bool may_come = look->kind == DEADLOCK_REAL || (look->holds_up && !look->kind);
-        return kind == DEADLOCK_STANDSTILL ||
-               (!may_come &&
-                seconds_now() - watch->tried_at > MIN_PATIENCE_SECONDS + 3 * watch->stall);
-    }
-    if (kind == DEADLOCK_UNSAFE_SEND)
-        try_buffering(watch);
-    return kind == DEADLOCK_STANDSTILL &&
-           seconds_now() - look->since > MAX(watch->stall, MIN_PATIENCE_SECONDS);
+    if (!watch->trial.basis)
+        return false;
+    /* What was buffered will never be received. */
+    if (look->kind == DEADLOCK_STANDSTILL)
+        return look->all_finalize;
+    /* These sends have no copy, and cannot be let go. */
+    return look->kind == DEADLOCK_UNSAFE_SEND && look->without_polls &&
+           seconds_now() - watch->trial.began > ORDER_SECONDS + 3 * watch->stall;
 }
 
-static void note_end(const Watch *watch, bool decided)
+static void note_end(const Watch *watch, bool ended)
 {
     json_t *exit = watch->program->exit;
-    bool went_on = watch->unbuffered && !(decided && watch->look.kind == DEADLOCK_REAL);
-    if (decided || went_on) {
+    const Trial *trial = &watch->trial;
+    bool is_real = ended && watch->look.kind == DEADLOCK_REAL;
+    bool needed_buffering =
+        trial->basis && !trial->poll_ended && (trial->without_polls || !trial->holds_up);
+    if (ended || needed_buffering) {
+        bool went_on = needed_buffering && !is_real;
         set_text(exit, "ended_by", ended_by_names[ENDED_BY_DEADLOCK]);
-        json_object_set(exit, "basis", went_on ? watch->unbuffered : watch->look.basis);
-        if (watch->unbuffered)
-            set_flag(exit, went_on ? "went_on" : "buffered", true);
+        json_object_set(exit, "basis", went_on ? trial->basis : watch->look.basis);
+        set_flag(exit, "went_on", went_on);
     } else if (interrupt_signal()) {
         set_text(exit, "ended_by", ended_by_names[ENDED_BY_INTERRUPT]);
     }
+    if (trial->poll_ended)
+        set_flag(exit, "unchecked_after_poll", true);
 }
 
 static void watch_program(Program *program, double stall)
 {
-    Watch watch = {.program = program, .stall = stall};
-    bool decided = false;
+    Watch watch = {.program = program, .stall = stall, .tell_after = MAX(stall, 2)};
+    bool ended = false;
     give_order(program, "");
     bool told = false;
-    for (double look_at = 0; !decided && child_poll(program->child, 0.1) && !interrupt_signal();) {
+    for (double look_at = 0; !ended && child_poll(program->child, 0.1) && !interrupt_signal();) {
         double now = seconds_now();
         if (now < look_at)
             continue;
@@ -158,12 +204,16 @@ static void watch_program(Program *program, double stall)
             continue;
         }
         take_look(&watch);
-        decided = is_decided(&watch);
+        ended = cannot_go_on(&watch);
+        if (watch.look.repeated && watch.look.kind == DEADLOCK_UNSAFE_SEND && !watch.trial.basis)
+            try_buffering(&watch);
         look_at = now + MAX(CLAMP(stall / 10, 0.3, 10), 20 * (seconds_now() - now));
     }
-    note_end(&watch, decided);
+    if (!ended && watch.trial.basis)
+        take_look(&watch);
+    note_end(&watch, ended);
     json_decref(watch.look.basis);
-    json_decref(watch.unbuffered);
+    json_decref(watch.trial.basis);
 }
 
 /* They are looked up now, because the program may be gone when the report is read. */

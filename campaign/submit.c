@@ -4,9 +4,11 @@
 #include "campaign/parts.h"
 #include "campaign/verdict.h"
 #include "common/words.h"
+#include "launch/argv.h"
 #include "launch/interrupt.h"
 #include "launch/outdir.h"
 #include "launch/slurm/sbatch.h"
+#include "launch/slurm/template.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -35,7 +37,7 @@ static bool queue(const SubmitOrder *order, Fleet *fleet, const Group *group, co
             printf("%s\n# %s\n", script, say_request(request));
         return script;
     }
-    const FleetJob *job = fleet_submit(fleet, settings, &request, dir, error);
+    const FleetJob *job = fleet_submit(fleet, settings, &request, dir, NULL, error);
     if (job)
         fprintf(order->wait ? stderr : stdout, "Submitted job %s%s: %s.\n", job->id,
                 *slurm_cluster() ? say(" on cluster %s", slurm_cluster()) : "",
@@ -58,8 +60,12 @@ static bool queue_parts(const SubmitOrder *order, Fleet *fleet, const GPtrArray 
     return fine;
 }
 
-int submit_sweep(const SubmitOrder *order, GError **error)
+int submit_sweep(const SubmitOrder *given, GError **error)
 {
+    g_autoptr(GPtrArray) options = template_place_options(given->settings, given->options);
+    SubmitOrder placed = *given;
+    placed.options = argv_words(options);
+    const SubmitOrder *order = &placed;
     g_auto(Fleet) fleet = {.settings = order->settings,
                            .options = order->options,
                            .start_wait = INFINITY,

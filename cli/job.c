@@ -8,8 +8,13 @@ int command_job(char **argv, GError **error)
     JobQuestion question = {0};
     const char *format = "text";
     const char *duration = "8";
+    const char *hold = NULL;
     const Option options[] = {
         {"duration", "TIME", "How long to watch a running job (default: 8)", &duration},
+        {"hold", NULL,
+         "Where the kernel refuses sampling, stop running threads briefly with ptrace. That can "
+         "cut a read or write short, and a program that does not check for it loses data",
+         &hold},
         {"state", "DIR", "The nightly history, for a finished job's nodes", &question.state},
         {"log", "FILE", "A finished job's output, where SLURM does not know it", &question.log},
         {"out", "DIR", "Where the run goes (default: a new directory here)", &question.out},
@@ -27,6 +32,7 @@ int command_job(char **argv, GError **error)
                     duration);
         return EXIT_UNKNOWN;
     }
+    question.may_hold = hold;
     question.job = g_strstrip(arguments.operands[0]);
     return job_answer(&question, error);
 }

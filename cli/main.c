@@ -1,8 +1,11 @@
 #include "cli/commands.h"
 #include "common/words.h"
 
+#include <errno.h>
 #include <locale.h>
+#include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static const struct {
     const char *name;
@@ -53,10 +56,35 @@ static int dispatch(char **argv, GError **error)
     return 0;
 }
 
+/* GLib ends a program whose memory runs out by a signal, as if it had crashed. */
+static void on_abort(int number)
+{
+    static const char message[] = "mpidiag: out of memory; give it more, or a smaller input\n";
+    if (errno == ENOMEM) {
+        (void)!write(STDERR_FILENO, message, sizeof message - 1);
+        _exit(EXIT_UNKNOWN);
+    }
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void on_fatal_error(const char *domain, GLogLevelFlags level, const char *text,
+                           gpointer data)
+{
+    if (strstr(text, "failed to allocate"))
+        errno = ENOMEM;
+    else
+        g_log_default_handler(domain, level, text, data);
+    on_abort(SIGABRT);
+}
+
 int main(int argc, char **argv)
 {
     /* Only the character set: numbers must read and print the same everywhere. */
     setlocale(LC_CTYPE, "");
+    signal(SIGABRT, on_abort);
+    g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL | G_LOG_FLAG_RECURSION,
+                      on_fatal_error, NULL);
     if (argc < 2) {
         print_usage(stderr);
         return EXIT_UNKNOWN;

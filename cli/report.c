@@ -1,6 +1,9 @@
 #include "campaign/verdict.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "common/rundir.h"
+
+#include <sys/stat.h>
 
 int command_report(char **argv, GError **error)
 {
@@ -21,6 +24,9 @@ int command_report(char **argv, GError **error)
         return EXIT_UNKNOWN;
     Renderer *render = format_find(format, error);
     g_autoptr(Document) document = render ? verdict_build(arguments.operands[0], error) : NULL;
+    /* What is derived from a private run is as private. */
+    if (document && rundir_is_private(arguments.operands[0]))
+        umask(077);
     if (!document || !verdict_print(document, render, full, output, error))
         return EXIT_UNKNOWN;
     return verdict_exit_code(document->verdict);

@@ -228,7 +228,8 @@ Run *run_load(const char *dir, GError **error)
         return NULL;
     }
     g_autoptr(json_t) settings = settings_new();
-    json_object_update(settings, json_object_get(plan, "settings"));
+    g_autoptr(json_t) stored = settings_to_store(json_object_get(plan, "settings"));
+    json_object_update(settings, stored);
     settings_complete(settings);
     settings_take(run, settings);
     settings_take_baselines(run, baselines);

@@ -157,6 +157,8 @@ static void read_motion(Log *log, const Value *record)
         .silent = get_number(record, "silent"),
         .held = get_number(record, "held"),
         .refused = get_flag(record, "refused"),
+        .perf_refused = get_flag(record, "perf_refused"),
+        .in_kernel = get_flag(record, "in_kernel"),
         .problem = get_interned(record, "problem"),
     };
     read_tallies(log, record, motion);

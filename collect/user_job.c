@@ -35,6 +35,8 @@ static void read_facts(UserJob *job, const json_t *subject)
     job->time_limit = field_number(subject, "time_limit");
     job->memory_per_node = field_number(subject, "memory_per_node");
     job->memory_per_cpu = field_number(subject, "memory_per_cpu");
+    job->enforced_limit = field_number(subject, "enforced_limit");
+    job->accounted_use = field_number(subject, "accounted_use");
     job->heterogeneous = field_flag(subject, "heterogeneous");
     job->watch_problem = text(subject, "watch_problem");
     job->output_problem = text(json_object_get(subject, "output"), "problem");

@@ -2,6 +2,9 @@
 
 #include <fnmatch.h>
 #include <stddef.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
 
 /* SLURM's variables are named one by one: its prefix also covers tokens and free text. */
 static const char *const allowed[] = {"OMPI_MCA_*",
@@ -79,9 +82,31 @@ bool allowlist_is_secret(const char *name)
     return matches_any(secret, name, FNM_CASEFOLD);
 }
 
+const char *allowlist_secret_in(const char *entry)
+{
+    /* Shorter values, such as "1" or "none", are settings. A path only says where a secret is. */
+    enum { MIN_SECRET_BYTES = 7, MAX_NAME = 128 };
+    const char *equals = strchr(entry, '=');
+    if (!equals || strlen(equals + 1) < MIN_SECRET_BYTES || equals[1] == '/')
+        return NULL;
+    char name[MAX_NAME];
+    snprintf(name, sizeof name, "%.*s", (int)(equals - entry), entry);
+    return allowlist_is_secret(name) ? equals + 1 : NULL;
+}
+
+static bool repeats_a_secret(const char *value)
+{
+    for (char **entry = environ; *entry; entry++) {
+        const char *equals = strchr(*entry, '=');
+        if (equals && strstr(value, equals + 1) && allowlist_secret_in(*entry))
+            return true;
+    }
+    return false;
+}
+
 bool allowlist_admits(const char *name, const char *value)
 {
     bool password_in_url = fnmatch("*://*:*@*", value, 0) == 0;
     return matches_any(allowed, name, 0) && !allowlist_is_secret(name) &&
-           !matches_any(wiring, name, FNM_CASEFOLD) && !password_in_url;
+           !matches_any(wiring, name, FNM_CASEFOLD) && !password_in_url && !repeats_a_secret(value);
 }

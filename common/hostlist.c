@@ -84,6 +84,41 @@ GPtrArray *hostlist_expand(const char *text, GError **error)
     return g_steal_pointer(&hosts);
 }
 
+/* Of "1-3,7]". Moves up to the bracket. */
+static double count_numbers(const char **at)
+{
+    double count = 0;
+    while (g_ascii_isdigit(**at)) {
+        guint64 first = 0;
+        int digits = 0;
+        read_number(at, &first, &digits);
+        guint64 last = first;
+        if (**at == '-') {
+            ++*at;
+            read_number(at, &last, &digits);
+        }
+        count += last > first ? (double)(last - first) + 1 : 1;
+        *at += **at == ',';
+    }
+    return count;
+}
+
+double hostlist_count(const char *text)
+{
+    double total = 0;
+    double of_item = 1;
+    for (const char *at = text; *at;) {
+        char c = *at++;
+        if (c == '[') {
+            of_item *= count_numbers(&at);
+        } else if (c == ',' || g_ascii_isspace(c)) {
+            total += of_item;
+            of_item = 1;
+        }
+    }
+    return total + of_item;
+}
+
 /* A name split at its trailing number. */
 typedef struct {
     const char *name;

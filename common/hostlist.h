@@ -10,6 +10,9 @@
 /* The names in the order written; NULL for bad syntax or a list past the limits. */
 GPtrArray *hostlist_expand(const char *text, GError **error);
 
+/* At most how many names it has, found without listing them. */
+double hostlist_count(const char *text);
+
 /* A compact text that expands to the same names in the same order. */
 char *hostlist_compress(const GPtrArray *hosts);
 

@@ -16,6 +16,7 @@
 /* A program under strict has waited for the stall time, or moves again. */
 #define REC_BLOCKED "blocked"
 #define REC_MOVING "moving"
+#define REC_GAVE_UP "gave_up" /* a loop of polls ended with none having succeeded */
 
 /* Why a process wrote REC_STOP. */
 #define STOP_STALL "stall"
@@ -62,6 +63,11 @@
 #define MAX_SITE_CHECKS 32
 #define MAX_SITE_METRICS 32
 #define MAX_SITE_OUTPUT_BYTES (1 << 20)
+/* The checks, and the secrets to mask in their output, one to a line. They are in the environment,
+ * since a command line is stored, and any user can see it. */
+#define SITE_CHECKS_VARIABLE "MPIDIAG_CHECKS"
+#define SITE_MASKED_VARIABLE "MPIDIAG_MASKED"
+
 #define SITE_EXITED "exit"
 #define SITE_SIGNALLED "signal"
 #define SITE_TIMED_OUT "timeout"
@@ -92,6 +98,7 @@
 #define STACKS_NOT_BUILT "not-built"
 #define STACKS_DIED "died"
 #define STACKS_STUCK "stuck"
+#define STACKS_NO_ROOM "no-room"
 
 /* How long it may watch, and how much longer it waits for the stacks. */
 #define SAMPLER_MAX_SECONDS 3600.0

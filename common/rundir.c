@@ -1,5 +1,6 @@
 #include "common/rundir.h"
 
+#include "common/subject.h"
 #include "common/words.h"
 
 #include <errno.h>
@@ -7,7 +8,6 @@
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 enum { MAX_PLAN_MIB = 8, MAX_RESULT_MIB = 256, MAX_TEXT_BYTES = 1 << 20 };
@@ -127,43 +127,40 @@ const char *rundir_locate(const char *dir)
     return runs == 1 && !rundir_has(dir, RUNDIR_PLAN) ? found : intern(dir);
 }
 
+bool rundir_is_private(const char *dir)
+{
+    const char *const paths[] = {dir, say("%s/" RUNDIR_PLAN, dir)};
+    struct stat status;
+    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
+        if (stat(paths[i], &status) == 0 && !(status.st_mode & (S_IRGRP | S_IROTH)))
+            return true;
+    return rundir_has(dir, RUNDIR_SUBJECT);
+}
+
 bool rundir_is_of_several(const char *dir)
 {
     return rundir_has(dir, RUNDIR_NIGHT) || rundir_has(dir, RUNDIR_PARTS) ||
            rundir_has(dir, RUNDIR_CERTIFY);
 }
 
-static bool hold_lock(int lock, const char *dir, GError **error)
+static bool is_own_stream(const char *path)
 {
-    char holder[256] = "";
-    if (flock(lock, LOCK_EX | LOCK_NB) != 0) {
-        int problem = errno;
-        (void)!read(lock, holder, sizeof holder - 1);
-        return problem == EWOULDBLOCK
-                   ? FAIL(error, "another pass is still running in %s (%s)", dir,
-                          g_strstrip(holder))
-                   : FAIL(error, "cannot lock %s: %s; --state needs a file system with flock", dir,
-                          g_strerror(problem));
-    }
-    g_autofree char *now = timestamp_now();
-    snprintf(holder, sizeof holder, "%-200s\n",
-             say("process %d on %s, since %s", getpid(), g_get_host_name(), now));
-    (void)!write(lock, holder, strlen(holder));
-    return true;
+    struct stat file;
+    struct stat stream;
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO && stat(path, &file) == 0; fd++)
+        if (fstat(fd, &stream) == 0 && stream.st_dev == file.st_dev && stream.st_ino == file.st_ino)
+            return true;
+    return false;
 }
 
-int rundir_lock(const char *dir, GError **error)
+const char *rundir_find_foreign(const char *dir, const char *const *own)
 {
-    const char *path = say("%s/lock", dir);
-    int lock =
-        g_mkdir_with_parents(dir, 0777) == 0 ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666) : -1;
-    if (lock < 0)
-        g_set_error(error, MPIDIAG_ERROR, 0, "cannot write to %s: %s", dir, g_strerror(errno));
-    else if (hold_lock(lock, dir, error))
-        return lock;
-    else
-        close(lock);
-    return -1;
+    g_autoptr(GPtrArray) names = rundir_list(dir, "");
+    FOR_EACH (const char, name, names)
+        if (!g_strv_contains(own, name) && !same(name, "lost+found") &&
+            !is_own_stream(say("%s/%s", dir, name)))
+            return intern(name);
+    return NULL;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)

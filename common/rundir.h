@@ -8,6 +8,7 @@
 #define RUNDIR_PROGRESS "progress.json" /* only while the driver runs, or if it was killed */
 #define RUNDIR_JOB "job.json"
 #define RUNDIR_SCRIPT "job.sbatch"
+#define RUNDIR_JOB_SETTINGS "job.conf"
 #define RUNDIR_JOB_OUTPUT "job.out"
 #define RUNDIR_SUMMARY "summary.json"
 #define RUNDIR_REPORT "report.txt"
@@ -30,6 +31,9 @@
 #define STEPDIR_HOSTS "hosts"
 #define STEPDIR_LOG_SUFFIX ".jsonl"
 
+/* The last word of a stored command whose rest was left out. */
+#define COMMAND_REST "..."
+
 #define RUN_MAX_STEPS 10000
 #define RUN_MAX_STEP_HOSTS 5000000 /* the hosts of all steps together */
 #define STEP_MAX_RANKS 4000000
@@ -42,12 +46,15 @@ bool rundir_has(const char *dir, const char *name);
 /* `dir`, or its only subdirectory if the run is there, as after unpacking a bundle. Interned. */
 const char *rundir_locate(const char *dir);
 
+/* Whether others than its owner are kept from reading it. */
+bool rundir_is_private(const char *dir);
+
 /* Whether it holds several runs, and is none itself. */
 bool rundir_is_of_several(const char *dir);
 
-/* Makes a state directory and takes its lock, or fails and says who has it. Returns a descriptor
- * to close, or -1. */
-int rundir_lock(const char *dir, GError **error);
+/* The name of a file in `dir` that is not among `own`, which ends with NULL; or NULL. Hidden files
+ * do not count, nor the log that this command's own output goes to. */
+const char *rundir_find_foreign(const char *dir, const char *const *own);
 
 /* Removes a file, or a directory with all in it. Links are removed, never followed. */
 void rundir_remove(const char *path);

@@ -187,6 +187,17 @@ json_t *settings_new(void)
     return settings;
 }
 
+json_t *settings_to_store(const json_t *settings)
+{
+    json_t *stored = json_deep_copy(settings);
+    json_object_del(stored, "nightly.notify");
+    size_t i = 0;
+    json_t *check = NULL;
+    json_array_foreach (json_object_get(stored, SETTINGS_CHECKS), i, check)
+        json_object_del(check, "command");
+    return stored;
+}
+
 static bool load_section(json_t *settings, GKeyFile *file, const char *section, GHashTable *seen,
                          GError **error)
 {

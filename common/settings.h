@@ -42,6 +42,9 @@ bool settings_load(json_t *settings, const char *path, GError **error);
 /* Adds the default of each setting that is missing or of the wrong type. */
 void settings_complete(json_t *settings);
 
+/* A copy for a run to store. It lacks commands, which may hold passwords and no judging needs. */
+json_t *settings_to_store(const json_t *settings);
+
 /* An INI file that gives exactly these values. */
 char *settings_to_text(const json_t *settings);
 

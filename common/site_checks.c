@@ -118,6 +118,8 @@ void site_checks_write(const json_t *settings, GKeyFile *file)
     json_array_foreach (json_object_get(settings, SETTINGS_CHECKS), i, check) {
         const char *section = say("check %s", field_text(check, "name"));
         g_autoptr(GPtrArray) words = interned_texts(json_object_get(check, "command"));
+        if (!words->len)
+            continue;
         g_autoptr(GString) command = g_string_new(NULL);
         FOR_EACH (const char, word, words) {
             g_autofree char *quoted = shell_word(word);
@@ -137,17 +139,17 @@ double site_checks_seconds(const json_t *settings)
     return seconds;
 }
 
-void site_checks_add_words(const json_t *settings, GPtrArray *words)
+char *site_checks_to_lines(const json_t *settings)
 {
-    g_ptr_array_add(words, "--");
+    GString *lines = g_string_new(NULL);
     size_t i = 0;
     json_t *check = NULL;
     json_array_foreach (json_object_get(settings, SETTINGS_CHECKS), i, check) {
         g_autoptr(GPtrArray) command = interned_texts(json_object_get(check, "command"));
-        g_ptr_array_add(words, (gpointer)intern(field_text(check, "name")));
-        g_ptr_array_add(words, (gpointer)say("%g", field_number(check, "timeout")));
-        g_ptr_array_add(words, (gpointer)say("%u", command->len));
-        FOR_EACH (char, word, command)
-            g_ptr_array_add(words, word);
+        g_string_append_printf(lines, "%s\n%g\n%u\n", field_text(check, "name"),
+                               field_number(check, "timeout"), command->len);
+        FOR_EACH (const char, word, command)
+            g_string_append_printf(lines, "%s\n", word);
     }
+    return g_string_free(lines, FALSE);
 }

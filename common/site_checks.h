@@ -15,6 +15,6 @@ void site_checks_write(const json_t *settings, GKeyFile *file);
 /* The longest that all of them may take on a node. */
 double site_checks_seconds(const json_t *settings);
 
-/* Appends them to the site probe's command: "--", and for each its name, its time-out, the count of
+/* The value of SITE_CHECKS_VARIABLE: one to a line, each check's name, its time-out, the count of
  * its words, and the words. */
-void site_checks_add_words(const json_t *settings, GPtrArray *words);
+char *site_checks_to_lines(const json_t *settings);

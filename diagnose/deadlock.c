@@ -94,19 +94,38 @@ static gboolean same_peers(gconstpointer one, gconstpointer other)
     const Need *b = other;
     if (a->kind == NEED_COLLECTIVE || b->kind == NEED_COLLECTIVE)
         return a->kind == b->kind && a->origin == b->origin && a->comm == b->comm &&
-               a->root == b->root;
+               a->root == b->root && a->sequence == b->sequence;
     return MAX(a->peer, -1) == MAX(b->peer, -1) && (a->peer >= 0 || a->members == b->members);
+}
+
+/* One rank can leave a collective long before another. It may have freed the communicator, too. */
+static bool has_passed(const Blocked *blocked, const Need *collective)
+{
+    if (!collective->sequence || !blocked->entered)
+        return false;
+    bool listed = false;
+    FOR_EACH_ITEM (const Entered, entered, blocked->entered) {
+        if (entered->comm == collective->comm && entered->count >= collective->sequence)
+            return true;
+        listed |= entered->comm == collective->comm;
+    }
+    return !listed;
 }
 
 static bool is_in_collective(const Graph *graph, int rank, const Need *collective)
 {
     if (graph->step->ranks[rank].ended)
         return same(collective->origin, PHASE_FINALIZE);
-    FOR_EACH_ITEM (const Need, need, graph->blocked[rank].needs)
-        if (need->comm == collective->comm && need->origin == collective->origin &&
-            need->root == collective->root)
+    bool in_another = false;
+    FOR_EACH_ITEM (const Need, need, graph->blocked[rank].needs) {
+        if (need->kind != NEED_COLLECTIVE || need->comm != collective->comm ||
+            need->sequence != collective->sequence)
+            continue;
+        if (need->origin == collective->origin && need->root == collective->root)
             return true;
-    return false;
+        in_another = true;
+    }
+    return !in_another && has_passed(&graph->blocked[rank], collective);
 }
 
 static void add_peers(const Graph *graph, Circle *circle, long first, long last)
@@ -150,10 +169,14 @@ static void circle_free(Circle *circle)
 
 static void connect_ranks(const Graph *graph)
 {
-    for (int rank = 0; rank < graph->count; rank++)
-        FOR_EACH_ITEM (const Need, need,
-                       graph->step->ranks[rank].ended ? NULL : graph->blocked[rank].needs)
+    for (int rank = 0; rank < graph->count; rank++) {
+        if (graph->step->ranks[rank].ended)
+            continue;
+        FOR_EACH_ITEM (const Need, need, graph->blocked[rank].needs)
             post_need(graph, rank, need);
+        FOR_EACH_ITEM (const Need, transfer, graph->blocked[rank].transfers)
+            post_need(graph, rank, transfer);
+    }
     for (int rank = 0; rank < graph->count; rank++) {
         FOR_EACH_ITEM (const Need, need, graph->blocked[rank].needs) {
             graph->matched[rank] |= is_matched(graph, rank, need);
@@ -177,7 +200,7 @@ static void check_circle(const Graph *graph, Circle *circle)
     bool serves = need->kind != NEED_COLLECTIVE       ? any
                   : need->needs_all && *need->members ? !circle->unfreed
                                                       : any || !circle->unfreed;
-    if (!serves || circle->served)
+    if (!serves || circle->served || need->sizes_differ)
         return;
     circle->served = true;
     FOR_EACH_ITEM (const int, rank, circle->waiters)
@@ -267,7 +290,6 @@ static int find_standstill(const Graph *graph)
 
 static int classify(const Graph *graph, DeadlockKind *kind)
 {
-    /* A loop that went on polling through the trial with buffering is taken to poll for good. */
     int start = reduce(graph, true, !graph->step->results.strict.buffered);
     *kind = DEADLOCK_REAL;
     if (start < 0 && reduce(graph, true, false) < 0) {
@@ -302,6 +324,7 @@ Deadlock deadlock_find(const Step *step)
     connect_ranks(&graph);
     Deadlock deadlock = {.chain = g_array_new(FALSE, FALSE, sizeof(Link)),
                          .basis = g_array_new(FALSE, FALSE, sizeof(int))};
+    deadlock.without_polls = reduce(&graph, false, true) >= 0;
     int start = classify(&graph, &deadlock.kind);
     trace(&deadlock, &graph, start);
     deadlock.bystanders = -(int)deadlock.chain->len;

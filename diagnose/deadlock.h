@@ -20,8 +20,9 @@ typedef struct {
     DeadlockKind kind;
     GArray *chain; /* Link: a cycle, or else a path to a rank that has ended */
     bool is_cycle;
-    int bystanders; /* other ranks that wait */
-    GArray *basis;  /* int: by rank, the number of the record that this rests on, or BASIS_ */
+    bool without_polls; /* some ranks stay stuck even if every loop of polls gives up */
+    int bystanders;     /* other ranks that wait */
+    GArray *basis;      /* int: by rank, the number of the record that this rests on, or BASIS_ */
 } Deadlock;
 
 /* In time that grows with the ranks, their needs and the sizes of their distinct communicators. */
@@ -29,3 +30,6 @@ Deadlock deadlock_find(const Step *step);
 void deadlock_clear(Deadlock *deadlock);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Deadlock, deadlock_clear)
+
+/* Sentences on the first few ranks that wait. */
+GPtrArray *strict_say_waits(const Step *step);

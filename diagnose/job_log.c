@@ -56,6 +56,11 @@ static Finding *add_finding(GPtrArray *findings, const GArray *sightings, const 
     }
     finding->cause = message->kind;
     root_cause_locate(finding, sightings, sighting);
+    bool too_many = false;
+    FOR_EACH_ITEM (const Sighting, other, sightings)
+        too_many |= other->message == message && other->names_too_many;
+    if (too_many)
+        finding_detail(finding, "Its lines name more hosts or ranks than can be listed.");
     const char *writer = sighting->writer.hosts;
     if (writer && !message->blames_writer && !hostlist_contains(finding->hosts, writer))
         finding_detail(finding, "%s reports this, which does not show that it is at fault.",

@@ -80,12 +80,6 @@ static Kinship kinship(Party party, const Crowd *crowd)
     return UNTOLD;
 }
 
-static Kinship kinship_of_writers(const Sighting *a, const Sighting *b)
-{
-    g_auto(Crowd) crowd = crowd_of(b->writer);
-    return kinship(a->writer, &crowd);
-}
-
 static bool is_complaint(Role role)
 {
     return role >= ROLE_VAGUE && role <= ROLE_TIMEOUT;
@@ -94,6 +88,7 @@ static bool is_complaint(Role role)
 /* What the output has shown so far. */
 typedef struct {
     const Sighting *root;
+    Crowd root_writers;
     Crowd complainers;
     bool torn_down;
     bool died;
@@ -147,7 +142,7 @@ static bool replaces(const Story *story, const Sighting *later)
     if (root > ROLE_ABORT)
         return false;
     /* A process's last words may come out after the launcher's word of its death. */
-    Kinship kin = kinship_of_writers(later, story->root);
+    Kinship kin = kinship(later->writer, &story->root_writers);
     if (role == ROLE_CRASH)
         return root == ROLE_EXIT && (!story->torn_down || kin != APART);
     return (role == ROLE_TIMEOUT && kin == AMONG) ||
@@ -156,7 +151,7 @@ static bool replaces(const Story *story, const Sighting *later)
 
 const Sighting *root_cause_find(const GArray *sightings)
 {
-    Story story = {.complainers = crowd_new()};
+    Story story = {.root_writers = crowd_new(), .complainers = crowd_new()};
     const Sighting *risk = NULL;
     const Sighting *last = NULL; /* sign of failure */
     bool noticed = false;        /* peers saw the death, and what else they say may stem from it */
@@ -165,6 +160,8 @@ const Sighting *root_cause_find(const GArray *sightings)
         if (replaces(&story, sighting)) {
             noticed |= story.root && is_complaint(story.root->message->role) && role_is_death(role);
             story.root = sighting;
+            crowd_clear(&story.root_writers);
+            story.root_writers = crowd_of(sighting->writer);
         }
         if (is_complaint(role))
             crowd_add(&story.complainers, sighting->writer);
@@ -177,6 +174,7 @@ const Sighting *root_cause_find(const GArray *sightings)
         last = role >= ROLE_AFTERMATH && (!last || sighting->last_line > last->last_line) ? sighting
                                                                                           : last;
     }
+    crowd_clear(&story.root_writers);
     crowd_clear(&story.complainers);
     if (!last || (!story.died && !story.torn_down && last->lines_after > 2 * OUTLIVED_LINES))
         return NULL;

@@ -2,7 +2,6 @@
 
 #include "common/install.h"
 #include "common/rundir.h"
-#include "common/site_checks.h"
 #include "common/words.h"
 #include "launch/argv.h"
 
@@ -33,11 +32,6 @@ static void add_words(GPtrArray *argv, const Driver *driver, const StepPlan *ste
         argv_add(argv, "rail=%s", step->rail);
     g_auto(GStrv) more = g_strsplit(step->argument ? step->argument : "", " ", -1);
     argv_add_all(argv, (const char *const *)more);
-    g_autoptr(GPtrArray) checks = g_ptr_array_new();
-    if (step->probe->id == PROBE_SITE)
-        site_checks_add_words(settings, checks);
-    FOR_EACH (const char, word, checks)
-        argv_add(argv, "%s", word);
 }
 
 GPtrArray *step_command(const Driver *driver, const StepPlan *step, const GPtrArray *followers)

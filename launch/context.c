@@ -7,6 +7,7 @@
 #include "common/rundir.h"
 #include "common/words.h"
 #include "launch/child.h"
+#include "launch/outline.h"
 #include "launch/secrets.h"
 
 #define CAPTURE_SECONDS 10.0
@@ -43,6 +44,7 @@ json_t *context_describe(void)
     for (char **name = names; *name; name++)
         if (allowlist_admits(*name, g_getenv(*name)))
             set_text(settings, *name, g_getenv(*name));
+    secrets_hide_in_json(context);
     return context;
 }
 
@@ -75,23 +77,28 @@ static void capture_slurm_settings(const char *dir, const char *config)
     rundir_write(dir, RUNDIR_SLURM_SETTINGS, kept->str, NULL);
 }
 
-void context_capture_job(const char *dir, const char *job, bool of_another)
+char *context_job_script(const char *job)
+{
+    g_autofree char *script =
+        ask_scontrol((const char *[]){"scontrol", "write", "batch_script", job, "-", NULL});
+    if (!script || !g_str_has_prefix(script, "#!"))
+        return NULL;
+    secrets_learn(script);
+    return g_steal_pointer(&script);
+}
+
+void context_capture_job(const char *dir, const char *script)
 {
     g_autofree char *config = ask_scontrol((const char *[]){"scontrol", "show", "config", NULL});
     if (!config)
         return;
     g_mkdir_with_parents(say("%s/" RUNDIR_CONTEXT, dir), 0777);
     capture_slurm_settings(dir, config);
-    g_autofree char *script =
-        rundir_has(dir, RUNDIR_SCRIPT)
-            ? NULL
-            : ask_scontrol((const char *[]){"scontrol", "write", "batch_script", job, "-", NULL});
-    g_autofree char *masked = script && g_str_has_prefix(script, "#!")
-                                  ? secrets_hide_in_script(script, of_another)
-                                  : NULL;
+    if (!script || rundir_has(dir, RUNDIR_SCRIPT))
+        return;
     /* SLURM shows a script only to its owner and to operators. */
-    if (masked)
-        output_write_private(say("%s/" RUNDIR_CAPTURED_SCRIPT, dir), masked, strlen(masked), NULL);
+    g_autofree char *outline = outline_script(script);
+    output_write_private(say("%s/" RUNDIR_CAPTURED_SCRIPT, dir), outline, strlen(outline), NULL);
 }
 
 void context_capture(const char *dir, const char *mpirun)
@@ -111,6 +118,8 @@ void context_capture(const char *dir, const char *mpirun)
             (const char *[]){"lstopo-no-graphics", "--no-io", "--of", "console", NULL});
     capture(dir, "lstopo.xml",
             (const char *[]){"lstopo-no-graphics", "--no-io", "--of", "xml", NULL});
-    if (g_getenv("SLURM_JOB_ID"))
-        context_capture_job(dir, g_getenv("SLURM_JOB_ID"), false);
+    if (!g_getenv("SLURM_JOB_ID"))
+        return;
+    g_autofree char *script = context_job_script(g_getenv("SLURM_JOB_ID"));
+    context_capture_job(dir, script);
 }

@@ -11,5 +11,9 @@ json_t *context_describe(void);
  * it does context_capture_job too. */
 void context_capture(const char *dir, const char *mpirun);
 
-/* Saves the job's script and those of SLURM's settings that bear on MPI, as far as SLURM tells. */
-void context_capture_job(const char *dir, const char *job, bool of_another);
+/* The whole script, or NULL where SLURM does not give it. Its secrets are known from then on. */
+char *context_job_script(const char *job);
+
+/* Saves those of SLURM's settings that bear on MPI, and the outline of the script, if there is one.
+ */
+void context_capture_job(const char *dir, const char *script);

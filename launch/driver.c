@@ -3,6 +3,7 @@
 #include "common/fields.h"
 #include "common/hostlist.h"
 #include "common/rundir.h"
+#include "common/settings.h"
 #include "common/words.h"
 #include "launch/interrupt.h"
 #include "launch/messages.h"
@@ -61,6 +62,9 @@ bool driver_begin(Driver *driver, const char *dir, GError **error)
         json_array_append_new(child_array(plan, "steps"), step_to_json(step));
     if (!rundir_write_json(dir, RUNDIR_PLAN, plan, error))
         return false;
+    g_autofree char *config = settings_to_text(json_object_get(plan, "settings"));
+    if (rundir_has(dir, RUNDIR_JOB_SETTINGS))
+        rundir_write(dir, RUNDIR_JOB_SETTINGS, config, NULL);
     progress_begin(dir);
     return true;
 }

@@ -3,6 +3,7 @@
 #include "common/fields.h"
 #include "common/records.h"
 #include "common/rundir.h"
+#include "common/settings.h"
 #include "common/words.h"
 #include "launch/context.h"
 
@@ -10,14 +11,19 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+const char *outdir_name_in(const char *parent)
+{
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    g_autofree char *stamp = g_date_time_format(now, "%Y%m%d-%H%M%S");
+    return say("%s/mpidiag-%s-%04x", parent, stamp, g_random_int() & 0xffff);
+}
+
 const char *outdir_name(const char *wanted)
 {
     g_autofree char *here = g_get_current_dir();
-    if (wanted)
-        return g_path_is_absolute(wanted) ? say("%s", wanted) : say("%s/%s", here, wanted);
-    g_autoptr(GDateTime) now = g_date_time_new_now_local();
-    g_autofree char *stamp = g_date_time_format(now, "%Y%m%d-%H%M%S");
-    return say("%s/mpidiag-%s-%04x", here, stamp, g_random_int() & 0xffff);
+    if (!wanted)
+        return outdir_name_in(here);
+    return g_path_is_absolute(wanted) ? say("%s", wanted) : say("%s/%s", here, wanted);
 }
 
 /* Any backslash makes SLURM leave every % alone, and drop each backslash that is not doubled. */
@@ -31,16 +37,14 @@ const char *outdir_as_pattern(const char *dir)
 
 bool outdir_is_free(const char *dir, GError **error)
 {
-    static const char *const of_run[] = {RUNDIR_PLAN, RUNDIR_STEPS, RUNDIR_END, RUNDIR_SUMMARY,
-                                         RUNDIR_REPORT};
-    static const char *const of_submit[] = {RUNDIR_SCRIPT, RUNDIR_JOB};
-    const char *taken = NULL;
-    for (size_t i = 0; !taken && i < G_N_ELEMENTS(of_run); i++)
-        taken = rundir_has(dir, of_run[i]) ? of_run[i] : NULL;
+    static const char *const nothing[] = {NULL};
     bool reserved_for_us = same(g_getenv(OUTDIR_RESERVED_VARIABLE), dir);
-    for (size_t i = 0; !taken && !reserved_for_us && i < G_N_ELEMENTS(of_submit); i++)
-        taken = rundir_has(dir, of_submit[i]) ? of_submit[i] : NULL;
-    return !taken || FAIL(error, "%s already holds a run (%s); choose another --out", dir, taken);
+    if (rundir_has(dir, RUNDIR_PLAN) || (!reserved_for_us && rundir_has(dir, RUNDIR_JOB)))
+        return FAIL(error, "%s already holds a run; choose another --out", dir);
+    /* submit has looked already, and the site's set-up may have added files since. */
+    const char *foreign = reserved_for_us ? NULL : rundir_find_foreign(dir, nothing);
+    return !foreign ||
+           FAIL(error, "%s is not empty (it holds %s); choose a new or empty --out", dir, foreign);
 }
 
 bool outdir_claim(const char *dir, const char *marker, GError **error)
@@ -64,6 +68,6 @@ json_t *outdir_new_plan(const char *run, const char *job, const char *hosts, con
     set_text(plan, "job", job);
     set_text(plan, "hosts", hosts);
     json_object_set_new(plan, "context", context_describe());
-    json_object_set_new(plan, "settings", json_deep_copy(settings));
+    json_object_set_new(plan, "settings", settings_to_store(settings));
     return plan;
 }

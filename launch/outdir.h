@@ -1,4 +1,4 @@
-/* Taking a directory for a new run, without ever overwriting an old one. */
+/* Taking a directory for a new run, without ever overwriting a file. */
 #pragma once
 
 #include "common/fields.h"
@@ -8,6 +8,9 @@
 
 /* The absolute path for `wanted`, or for NULL a new name in the working directory. Interned. */
 const char *outdir_name(const char *wanted);
+
+/* A new name in that directory. Interned. */
+const char *outdir_name_in(const char *parent);
 
 /* As sbatch's --output must have it, to mean just that directory. Interned. */
 const char *outdir_as_pattern(const char *dir);

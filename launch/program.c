@@ -11,6 +11,8 @@
 #include "launch/interrupt.h"
 #include "launch/launcher.h"
 #include "launch/outdir.h"
+#include "launch/outline.h"
+#include "launch/secrets.h"
 
 #include <math.h>
 #include <signal.h>
@@ -32,9 +34,10 @@ static char **checked_environment(const Program *program, const char *library, c
 static bool write_ahead(const Program *program, const char *const *command, const json_t *settings,
                         const char *run, GError **error)
 {
-    g_autoptr(GPtrArray) argv = argv_new(NULL, NULL);
-    argv_add_all(argv, command);
-    g_autofree char *launcher = g_path_get_basename(command[0]);
+    g_autofree char *line = g_strjoinv(" ", (char **)command);
+    secrets_learn(line);
+    g_autoptr(GPtrArray) argv = outline_command(command);
+    g_autofree char *launcher = g_path_get_basename(argv->pdata[0]);
     g_autoptr(json_t) step = json_pack(
         "{si ss ss sb si si ss ss sf so}", "id", 1, "kind", step_kind_names[STEP_SWEEP], "probe",
         "strict", "open", 1, "nodes", 1, "ranks_per_node", 1, "bind", "-", "hosts", "", "stall",
@@ -68,8 +71,9 @@ bool program_start(Program *program, const char *const *command, const json_t *s
         checked_environment(program, library, run, field_number(settings, "sweep.stall"));
     g_autoptr(GError) problem = NULL;
     program->child = child_start(command, env, CHILD_INHERIT, &problem);
-    if (problem)
-        set_text(program->exit, "error", problem->message);
+    g_autofree char *why = problem ? secrets_hide_in_text(problem->message) : NULL;
+    if (why)
+        set_text(program->exit, "error", why);
     return true;
 }
 

@@ -1,30 +1,12 @@
 #include "launch/secrets.h"
 
 #include "common/allowlist.h"
+#include "common/hostlist.h"
+#include "common/words.h"
 
 #include <unistd.h>
 
-/* Shorter values, such as "1" or "none", are settings and no secrets. */
-enum { MIN_SECRET_BYTES = 7 };
-
-void secrets_hide(GString *text)
-{
-    for (char **entry = environ; *entry; entry++) {
-        const char *value = strchr(*entry, '=');
-        g_autofree char *name = value ? g_strndup(*entry, (gsize)(value - *entry)) : NULL;
-        if (!value || strlen(++value) < MIN_SECRET_BYTES || *value == '/' ||
-            !allowlist_is_secret(name))
-            continue;
-        for (gssize from = 0; (gsize)from < text->len; from += 3) {
-            const char *found =
-                memmem(text->str + from, text->len - (gsize)from, value, strlen(value));
-            if (!found)
-                break;
-            from = found - text->str;
-            g_string_insert(g_string_erase(text, from, (gssize)strlen(value)), from, "***");
-        }
-    }
-}
+#define MASK "***"
 
 /* A name and what it is given: NAME=value, --name value, setenv NAME value, or a header's. */
 #define GIVEN                                                                                      \
@@ -32,42 +14,123 @@ void secrets_hide(GString *text)
     "+(\\w+) +)"
 #define VALUE "(?:'[^']*+'|\"(?:[^\"\\\\]++|\\\\.)*+\"|\\$\\([^)\\n]*+\\)|\\\\.|[^\\s'\";&|\\\\])++"
 
-static bool must_hide(const char *name, const char *given, bool all_unlisted)
+/* Bounds the time that masking a large output takes. */
+enum { MAX_SECRETS = 256 };
+
+static GPtrArray *known;
+
+static void learn_entry(const char *entry)
 {
-    bool is_variable =
-        *name != '-' && (g_str_has_suffix(given, "=") || g_str_has_prefix(given, "setenv"));
-    return allowlist_is_secret(name) ||
-           (all_unlisted && is_variable && !allowlist_admits(name, ""));
+    const char *secret = allowlist_secret_in(entry);
+    if (secret && known->len < MAX_SECRETS && !hostlist_contains(known, secret))
+        hostlist_add(known, secret);
 }
 
-static void hide_given_secrets(GString *out, const char *script, bool all_unlisted)
+const GPtrArray *secrets_known(void)
 {
-    g_autoptr(GRegex) given = g_regex_new(GIVEN, G_REGEX_RAW, 0, NULL);
-    g_autoptr(GRegex) value = g_regex_new(VALUE, G_REGEX_RAW | G_REGEX_ANCHORED, 0, NULL);
+    if (known)
+        return known;
+    known = g_ptr_array_new();
+    for (char **entry = environ; *entry; entry++)
+        learn_entry(*entry);
+    return known;
+}
+
+/* Where the values lie that the text gives to names like a secret's: start, end, start, end. */
+static GArray *find_given(const char *text)
+{
+    static GRegex *given;
+    static GRegex *value;
+    if (!given) {
+        given = g_regex_new(GIVEN, G_REGEX_RAW, 0, NULL);
+        value = g_regex_new(VALUE, G_REGEX_RAW | G_REGEX_ANCHORED, 0, NULL);
+    }
+    GArray *spans = g_array_new(FALSE, FALSE, sizeof(int));
     g_autoptr(GMatchInfo) match = NULL;
-    gssize length = (gssize)strlen(script);
-    int done = 0;
-    for (g_regex_match(given, script, 0, &match); g_match_info_matches(match);
+    gssize length = (gssize)strlen(text);
+    int end = 0;
+    for (g_regex_match(given, text, 0, &match); g_match_info_matches(match);
          g_match_info_next(match, NULL)) {
         g_autofree char *name = g_match_info_fetch(match, 1);
-        g_autofree char *whole = g_match_info_fetch(match, 0);
         g_autoptr(GMatchInfo) secret = NULL;
         int start = 0;
         g_match_info_fetch_pos(match, 0, NULL, &start);
-        if (start < done || !must_hide(name, whole, all_unlisted) ||
-            !g_regex_match_full(value, script, length, start, 0, &secret, NULL))
+        if (start < end || !allowlist_is_secret(name) ||
+            !g_regex_match_full(value, text, length, start, 0, &secret, NULL))
             continue;
-        g_string_append(g_string_append_len(out, script + done, start - done), "***");
-        g_match_info_fetch_pos(secret, 0, NULL, &done);
+        g_match_info_fetch_pos(secret, 0, NULL, &end);
+        g_array_append_vals(spans, (int[]){start, end}, 2);
     }
-    g_string_append(out, script + done);
+    return spans;
 }
 
-char *secrets_hide_in_script(const char *script, bool all_unlisted)
+void secrets_learn(const char *script)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
-    hide_given_secrets(text, script, all_unlisted);
-    secrets_hide(text);
-    g_autoptr(GRegex) login = g_regex_new("(?<=://)[^\\s/@]+(?=@)", G_REGEX_RAW, 0, NULL);
-    return g_regex_replace_literal(login, text->str, -1, 0, "***", 0, NULL);
+    secrets_known();
+    g_autoptr(GArray) spans = find_given(script);
+    for (const int *span = items_begin(spans); span != items_end(spans, sizeof *span); span += 2) {
+        g_autofree char *quoted = g_strndup(script + span[0], (gsize)(span[1] - span[0]));
+        g_autofree char *value = g_shell_unquote(quoted, NULL);
+        if (value && *value != '$')
+            learn_entry(say("SECRET=%s", value));
+    }
+}
+
+static void hide_one(GString *text, const char *secret)
+{
+    size_t length = strlen(secret);
+    const char *end = text->str + text->len;
+    const char *from = text->str;
+    char *to = text->str;
+    /* In place, since every secret is longer than the mask. */
+    for (const char *found; (found = memmem(from, (size_t)(end - from), secret, length));) {
+        memmove(to, from, (size_t)(found - from));
+        to = mempcpy(to + (found - from), MASK, strlen(MASK));
+        from = found + length;
+    }
+    memmove(to, from, (size_t)(end - from));
+    g_string_truncate(text, (gsize)(to - text->str + (end - from)));
+}
+
+void secrets_hide(GString *text)
+{
+    FOR_EACH (const char, secret, secrets_known())
+        hide_one(text, secret);
+}
+
+char *secrets_hide_in_text(const char *text)
+{
+    static GRegex *login;
+    if (!login)
+        login = g_regex_new("(?<=://)[^\\s/@]+(?=@)", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GString) masked = g_string_new(NULL);
+    g_autoptr(GArray) spans = find_given(text);
+    int done = 0;
+    for (const int *span = items_begin(spans); span != items_end(spans, sizeof *span); span += 2) {
+        g_string_append_len(masked, text + done, span[0] - done);
+        g_string_append(masked, MASK);
+        done = span[1];
+    }
+    g_string_append(masked, text + done);
+    secrets_hide(masked);
+    return g_regex_replace_literal(login, masked->str, -1, 0, MASK, 0, NULL);
+}
+
+void secrets_hide_in_json(json_t *value)
+{
+    /* A "secret" such as AUTH_MODE=process must not turn the product's own words into masks. */
+    static const char *const own_words[] = {"rec",    "code",    "severity", "state",
+                                            "host",   "hosts",   "cause",    "probe",
+                                            "result", "summary", "advice",   NULL};
+    if (json_is_string(value)) {
+        g_autofree char *masked = secrets_hide_in_text(json_string_value(value));
+        json_string_set(value, masked);
+    }
+    for (size_t i = 0; i < json_array_size(value); i++)
+        secrets_hide_in_json(json_array_get(value, i));
+    const char *key = NULL;
+    json_t *member = NULL;
+    json_object_foreach (value, key, member)
+        if (!g_strv_contains(own_words, key))
+            secrets_hide_in_json(member);
 }

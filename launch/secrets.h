@@ -1,11 +1,21 @@
-/* Keeps secrets out of the texts that a run stores. */
+/* Masks secrets in the free text that a run has to store. Masking cannot be complete, so scripts
+ * and commands are kept by allow-list instead: see outline.h. */
 #pragma once
 
-#include "common/base.h"
+#include "common/fields.h"
 
-/* Replaces the values of this process's secret variables in the text. */
+/* Adds what a script or command gives to names like a secret's to the known secrets. Those of this
+ * process's environment are known from the start. */
+void secrets_learn(const char *script);
+
+/* Interned. */
+const GPtrArray *secrets_known(void);
+
+/* Replaces the known secrets. */
 void secrets_hide(GString *text);
 
-/* Also whatever a script gives to a variable or option that is named like a secret, and the
- * passwords in URLs. With `all_unlisted`, also to any variable that is off the allow list. */
-char *secrets_hide_in_script(const char *script, bool all_unlisted);
+/* Also whatever the text itself gives to a name like a secret's, and the logins in URLs. */
+char *secrets_hide_in_text(const char *text);
+
+/* That, in each free text of a JSON value. */
+void secrets_hide_in_json(json_t *value);

@@ -2,12 +2,14 @@
 
 #include "common/records.h"
 #include "common/rundir.h"
+#include "common/site_checks.h"
 #include "common/words.h"
 #include "launch/argv.h"
 #include "launch/command.h"
 #include "launch/interrupt.h"
 #include "launch/messages.h"
 #include "launch/meter.h"
+#include "launch/secrets.h"
 #include "launch/slurm/slurm.h"
 #include "launch/supervise.h"
 
@@ -111,6 +113,24 @@ static void on_next(json_t *exit, Supervision *how)
     *how = supervision_of(how->data);
 }
 
+static char **add_site_checks(char **env, const json_t *settings)
+{
+    size_t i = 0;
+    json_t *check = NULL;
+    json_array_foreach (json_object_get(settings, SETTINGS_CHECKS), i, check) {
+        g_autoptr(GPtrArray) words = interned_texts(json_object_get(check, "command"));
+        secrets_learn(say_command(json_object_get(check, "command")));
+        FOR_EACH (const char, word, words) /* such as the script of sh -c */
+            secrets_learn(word);
+    }
+    g_autoptr(GString) masked = g_string_new(NULL);
+    FOR_EACH (const char, secret, secrets_known())
+        g_string_append_printf(masked, "%s\n", secret);
+    g_autofree char *checks = site_checks_to_lines(settings);
+    env = g_environ_setenv(env, SITE_CHECKS_VARIABLE, checks, TRUE);
+    return g_environ_setenv(env, SITE_MASKED_VARIABLE, masked->str, TRUE);
+}
+
 static json_t *launch_once(Launch *launch)
 {
     const Driver *driver = launch->driver;
@@ -121,6 +141,8 @@ static json_t *launch_once(Launch *launch)
     if (host_file)
         rundir_write(driver_step_dir(driver, launch->step), STEPDIR_HOSTS, host_file, NULL);
     g_auto(GStrv) env = launcher_environment(&launcher, launch->step);
+    if (launch->step->probe->id == PROBE_SITE)
+        env = add_site_checks(env, driver->settings);
     Supervision how = supervision_of(launch);
     show_progress(0, launch);
     return supervise(argv_words(launch->argv), env, &how);

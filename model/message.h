@@ -48,6 +48,7 @@ typedef struct {
     int lines_after; /* that, to the end of the output */
     Party named;
     Party writer;
+    bool names_too_many; /* so its lists of hosts and ranks were dropped */
 } Sighting;
 
 /* It tells of a process's death. */

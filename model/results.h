@@ -80,6 +80,8 @@ typedef struct {
     gint64 comm;
     bool converted; /* strict made it synchronous */
     bool needs_all;
+    bool sizes_differ;   /* between the ranks of a collective */
+    gint64 sequence;     /* of a collective on its communicator, from 1; 0 if unknown */
     const char *members; /* ranks such as "0-3,8"; "" where they are unknown */
     const char *stack;
     const char *source; /* the innermost line of the user's own, or "" */
@@ -87,12 +89,23 @@ typedef struct {
     int root; /* in its communicator */
 } Need;
 
+/* How many collectives a rank has begun on a communicator. */
+typedef struct {
+    gint64 comm;
+    gint64 count;
+} Entered;
+
 typedef struct {
     GArray *needs; /* Need, of all its threads; NULL for a rank that does not wait */
     int record;    /* the number of the record that says so */
     bool polling;
-    bool more_threads;
+    bool more_threads; /* or more transfers, than were logged */
+    GArray *transfers; /* Need: large sends and receives that are under way; or NULL */
+    GArray *entered;   /* Entered; NULL where that was not logged */
+    int gave_up_at;    /* the last record that says that a loop of polls ended by itself, or 0 */
 } Blocked;
+
+void blocked_clear(Blocked *blocked);
 
 /* In the place of a record's number, for a rank that was no part of a deadlock. */
 enum { BASIS_FREE = -1, BASIS_ENDED = -2 };
@@ -103,7 +116,8 @@ typedef struct {
     int watched;
     bool more_jobs;
     bool sends_only; /* collectives were left as they are */
-    bool buffered;   /* the ranks had been asked to buffer when they blocked */
+    bool buffered;   /* format 1: the run was ended on a loop that polled through buffering */
+    bool unchecked_after_poll; /* buffering began for a loop of polls that then ended by itself */
 } StrictResult;
 
 typedef struct {

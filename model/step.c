@@ -44,6 +44,13 @@ void step_begin(Step *step)
     }
 }
 
+void blocked_clear(Blocked *blocked)
+{
+    g_clear_pointer(&blocked->needs, g_array_unref);
+    g_clear_pointer(&blocked->transfers, g_array_unref);
+    g_clear_pointer(&blocked->entered, g_array_unref);
+}
+
 static void clear_results(Results *results, int ranks)
 {
     g_clear_pointer(&results->unheard, g_ptr_array_unref);
@@ -54,7 +61,7 @@ static void clear_results(Results *results, int ranks)
     }
     g_clear_pointer(&results->bcast.samples, g_array_unref);
     for (int i = 0; results->strict.blocked && i < ranks; i++)
-        g_clear_pointer(&results->strict.blocked[i].needs, g_array_unref);
+        blocked_clear(&results->strict.blocked[i]);
     g_free(results->strict.blocked);
     g_clear_pointer(&results->strict.frames, g_ptr_array_unref);
 }

@@ -55,7 +55,9 @@ typedef struct {
     double held;              /* the longest stop */
     const CallStack *stack;   /* the most frequent one, or NULL */
     const CallStack **others; /* of its other threads; ends with NULL, or is NULL */
-    bool refused;
+    bool refused;             /* its memory may not be read */
+    bool perf_refused;        /* so it was seen only while it slept */
+    bool in_kernel;           /* it ran there whenever it was looked at */
     const char *problem;
 } Motion;
 
@@ -142,6 +144,8 @@ typedef struct {
     double time_limit; /* 0 for none */
     double memory_per_node;
     double memory_per_cpu;
+    double enforced_limit; /* of memory on a node, where SLURM kills above it; or 0 */
+    double accounted_use;  /* on the fullest node, as SLURM counts it there */
     bool heterogeneous;
     JobPartition partition;
     GArray *steps; /* JobStep */

@@ -7,7 +7,9 @@
 #include "common/hostlist.h"
 #include "common/rundir.h"
 #include "common/words.h"
+#include "launch/argv.h"
 #include "launch/interrupt.h"
+#include "launch/slurm/template.h"
 #include "report/certificate.h"
 
 #include <stdio.h>
@@ -75,6 +77,7 @@ static bool begin(Roster *roster, GError **error)
     if (!order->dry_run)
         remove_results(roster->dir);
     roster_recall(roster);
+    fence_withhold_others(roster);
     return true;
 }
 
@@ -124,9 +127,13 @@ static int conclude(Roster *roster, const GError *trouble)
                                  : document->verdict);
 }
 
-int certify_run(const CertifyOrder *order, GError **error)
+int certify_run(const CertifyOrder *given, GError **error)
 {
-    if (!check_options(order->options, error) || !fleet_choose_cluster(order->options, error))
+    g_autoptr(GPtrArray) options = template_place_options(given->settings, given->options);
+    CertifyOrder placed = *given;
+    placed.options = argv_words(options);
+    const CertifyOrder *order = &placed;
+    if (!check_options(given->options, error) || !fleet_choose_cluster(order->options, error))
         return EXIT_UNKNOWN;
     require_probes(order->settings);
     interrupt_catch();

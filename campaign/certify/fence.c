@@ -172,6 +172,24 @@ static bool resume(Roster *roster, const GPtrArray *drained, GError **error)
     return true;
 }
 
+void fence_withhold_others(Roster *roster)
+{
+    g_autoptr(GPtrArray) reservations = slurm_reservations(NULL);
+    FOR_EACH (const SlurmReservation, fence, reservations) {
+        bool is_own = control_owns(roster, fence);
+        if (!g_str_has_prefix(fence->name, CERTIFY_PREFIX) || (is_own && roster->order->release))
+            continue;
+        const char *why = say("it is behind the fence %s of an earlier certify; %s", fence->name,
+                              is_own ? "run this one with --release"
+                                     : "finish that with its own --state and --release");
+        FOR_EACH (const char, host, fence->hosts) {
+            Entry *entry = roster_entry(roster, host);
+            if (entry)
+                *entry = (Entry){entry->host, .why = why};
+        }
+    }
+}
+
 bool fence_raise(Roster *roster, bool *fenced, GError **error)
 {
     const char *fence = NULL;

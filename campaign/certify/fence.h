@@ -9,5 +9,8 @@
  * that was killed. Sets whether there are any. */
 bool fence_raise(Roster *roster, bool *fenced, GError **error);
 
+/* A node behind a fence that this certify will not lift cannot be given a pass: no user gets it. */
+void fence_withhold_others(Roster *roster);
+
 /* Drains the fenced nodes that have not passed, and lets the others go. */
 bool fence_lift(Roster *roster, GError **error);

@@ -39,8 +39,7 @@ static bool read_record(Roster *roster, GError **error)
     if (!rundir_has(roster->dir, RUNDIR_CERTIFY)) {
         roster->record = json_pack("{si ss}", "format", MPIDIAG_FORMAT, "name",
                                    say("mpidiag-certify-%08x", g_random_int()));
-        return !(rundir_has(roster->dir, RUNDIR_PLAN) || rundir_is_of_several(roster->dir)) ||
-               FAIL(error, "%s holds a run; give certify a directory of its own", roster->dir);
+        return true;
     }
     roster->record = rundir_read_json(roster->dir, RUNDIR_CERTIFY, error);
     return roster->record &&
@@ -65,9 +64,12 @@ static void note_sweep(Roster *roster)
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         json_object_set(sweep, keys[i], json_object_get(roster->order->settings, keys[i]));
     g_autofree char *text = json_dumps(sweep, JSON_COMPACT | JSON_SORT_KEYS);
-    if (!field_is(roster->record, "sweep", text))
+    /* A check's command may hold a password. Format 1 began with the text itself. */
+    g_autofree char *sum = g_compute_checksum_for_string(
+        G_CHECKSUM_SHA256, say("%s%s", field_text(roster->record, "name"), text), -1);
+    if (!field_is(roster->record, "sweep", sum) && !field_is(roster->record, "sweep", text))
         set_int(roster->record, "sweep_from", roster->last_run + 1);
-    set_text(roster->record, "sweep", text);
+    set_text(roster->record, "sweep", sum);
 }
 
 Roster *roster_open(const CertifyOrder *order, GError **error)
@@ -79,11 +81,11 @@ Roster *roster_open(const CertifyOrder *order, GError **error)
         .entries = g_ptr_array_new_with_free_func(g_free),
         .by_host = g_hash_table_new(NULL, NULL),
         .runs = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)document_free),
-        .lock = -1,
         .actions = g_string_new(NULL),
     };
     if (!list_entries(roster, error) ||
-        (!order->dry_run && (roster->lock = rundir_lock(roster->dir, error)) < 0) ||
+        (!order->dry_run && !(roster->lock = state_lock_take(
+                                  roster->dir, rundir_has(roster->dir, RUNDIR_CERTIFY), error))) ||
         !read_record(roster, error))
         return NULL;
     /* The record may know of runs that were removed since. */
@@ -100,8 +102,7 @@ Roster *roster_open(const CertifyOrder *order, GError **error)
 
 void roster_free(Roster *roster)
 {
-    if (roster->lock >= 0)
-        close(roster->lock);
+    g_clear_pointer(&roster->lock, state_lock_release);
     json_decref(roster->record);
     g_ptr_array_unref(roster->entries);
     g_hash_table_unref(roster->by_host);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "campaign/certify/certify.h"
+#include "campaign/state_lock.h"
 
 typedef enum { ENTRY_OPEN, ENTRY_PASSED, ENTRY_FAILED } EntryStatus;
 
@@ -26,7 +27,7 @@ typedef struct {
     GHashTable *by_host;
     GHashTable *runs; /* name to Document */
     int last_run;
-    int lock;
+    StateLock *lock;
     GString *actions; /* what was done in SLURM, and what is left to do, for people */
 } Roster;
 

@@ -89,7 +89,7 @@ static bool queue(Campaign *campaign, Fleet *fleet, Attempt *attempt, GError **e
     }
     attempt->run = roster_next_run(campaign->roster);
     attempt->job = fleet_submit(fleet, settings, &request,
-                                say("%s/%s", campaign->roster->dir, attempt->run), error);
+                                say("%s/%s", campaign->roster->dir, attempt->run), NULL, error);
     return attempt->job;
 }
 

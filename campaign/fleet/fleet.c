@@ -85,9 +85,9 @@ Request *fleet_request(const Fleet *fleet, const Group *group, json_t **settings
 }
 
 FleetJob *fleet_submit(Fleet *fleet, const json_t *settings, Request **request, const char *dir,
-                       GError **error)
+                       const json_t *baselines, GError **error)
 {
-    const char *id = batch_submit(settings, *request, dir, error);
+    const char *id = batch_submit(settings, *request, dir, baselines, error);
     if (!id)
         return NULL;
     FleetJob *job = g_new(FleetJob, 1);

@@ -43,9 +43,9 @@ json_t *fleet_settings(const json_t *settings, int nodes);
 /* Also sets the sweep that suits the group, as a new object. */
 Request *fleet_request(const Fleet *fleet, const Group *group, json_t **settings, GError **error);
 
-/* Queues the job, and takes its request if that worked. */
+/* Queues the job, and takes its request if that worked. `baselines` may be NULL. */
 FleetJob *fleet_submit(Fleet *fleet, const json_t *settings, Request **request, const char *dir,
-                       GError **error);
+                       const json_t *baselines, GError **error);
 
 /* Until all have ended, and then notes in each one's directory how. An interrupt cancels them.
  * Fails if SLURM stays out of reach. */

@@ -9,11 +9,13 @@
 #include "launch/context.h"
 #include "launch/interrupt.h"
 #include "launch/outdir.h"
+#include "launch/secrets.h"
 #include "launch/slurm/job_facts.h"
 #include "launch/slurm/samplers.h"
 
 #include <pwd.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #define SETTLING_SECONDS 4.0
 
@@ -55,7 +57,8 @@ static json_t *new_plan(const json_t *facts, const char *job)
 
 static bool write_subject(const char *dir, const json_t *facts, const char *job, GError **error)
 {
-    g_autoptr(json_t) subject = json_copy((json_t *)facts);
+    g_autoptr(json_t) subject = json_deep_copy(facts);
+    secrets_hide_in_json(subject);
     set_int(subject, "format", MPIDIAG_FORMAT);
     set_text(subject, "job", job);
     for (const char *const *key = (const char *[]){"uid", "gid", "output_files", NULL}; *key; key++)
@@ -80,7 +83,7 @@ static bool watch(json_t **facts, const JobQuestion *question, const char *dir, 
     fprintf(stderr, "mpidiag: watching job %s on %s for %s\n", question->job,
             field_text(*facts, "hosts"), say_seconds(question->seconds));
     interrupt_catch();
-    if (!samplers_run(*facts, question->seconds, dir, error))
+    if (!samplers_run(*facts, (Sampling){question->seconds, question->may_hold}, dir, error))
         return false;
     json_t *later = interrupt_signal() ? NULL : settled_facts(question->job, NULL);
     bool changed = later && stage_of(later) != STAGE_RUNNING;
@@ -102,10 +105,13 @@ static bool look_up(json_t *facts, const JobQuestion *question, GError **error)
 
 int job_answer(const JobQuestion *question, GError **error)
 {
+    /* All that it reads of a job is private to the owner. */
+    umask(077);
     const char *dir = outdir_name(question->out);
     g_autoptr(json_t) facts = check(question, error) && outdir_is_free(dir, error)
                                   ? settled_facts(question->job, error)
                                   : NULL;
+    g_autofree char *script = facts ? context_job_script(question->job) : NULL;
     if (!facts || !look_up(facts, question, error))
         return EXIT_UNKNOWN;
     double began = seconds_now();
@@ -123,6 +129,6 @@ int job_answer(const JobQuestion *question, GError **error)
             return EXIT_UNKNOWN;
     }
     if (!interrupt_signal())
-        context_capture_job(dir, question->job, true);
+        context_capture_job(dir, script);
     return verdict_deliver(dir, question->render, error);
 }

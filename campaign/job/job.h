@@ -8,7 +8,8 @@ typedef struct {
     const char *out;   /* these three may be NULL */
     const char *state; /* of the nightly passes */
     const char *log;   /* the job's output, where SLURM does not know it */
-    double seconds;    /* to watch a running job */
+    double seconds;
+    bool may_hold; /* to watch a running job */
     Renderer *render;
 } JobQuestion;
 

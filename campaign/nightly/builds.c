@@ -58,7 +58,7 @@ static bool submit(Fleet *fleet, const Group *group, const char *dir, GError **e
     g_autoptr(Request) request = fleet_request(fleet, group, &settings, error);
     if (request && request->node_hours > field_number(settings, "nightly.node_hours"))
         return FAIL(error, "it does not fit into node_hours");
-    return request && fleet_submit(fleet, settings, &request, dir, error);
+    return request && fleet_submit(fleet, settings, &request, dir, NULL, error);
 }
 
 bool builds_test_if_changed(const Pass *pass, const char *night, json_t *record, GError **error)

@@ -5,6 +5,7 @@
 #include "common/hostlist.h"
 #include "common/records.h"
 #include "common/rundir.h"
+#include "common/settings.h"
 #include "common/words.h"
 #include "launch/argv.h"
 #include "launch/interrupt.h"
@@ -81,6 +82,27 @@ static void set_hosts(json_t *record, const char *key, const GPtrArray *hosts)
     set_text(record, key, list);
 }
 
+/* A killed certify leaves its nodes in a reservation, where neither users nor tests get them. sinfo
+ * shows that only after a while. */
+static void note_fences(json_t *record, const GPtrArray *nodes)
+{
+    g_autoptr(GPtrArray) reservations = slurm_reservations(NULL);
+    FOR_EACH (const SlurmReservation, fence, reservations) {
+        if (!g_str_has_prefix(fence->name, CERTIFY_PREFIX))
+            continue;
+        g_autoptr(GPtrArray) held = g_ptr_array_new();
+        FOR_EACH (SlurmNode, node, nodes) {
+            if (hostlist_contains(fence->hosts, node->name)) {
+                node->state = "drain";
+                hostlist_add(held, node->name);
+            }
+        }
+        hostlist_sort(held);
+        if (held->len)
+            set_hosts(child_object(record, "fences"), fence->name, held);
+    }
+}
+
 static Coverage plan(const Pass *pass, json_t *record)
 {
     g_autoptr(GError) problem = NULL;
@@ -90,6 +112,9 @@ static Coverage plan(const Pass *pass, json_t *record)
                                      : slurm_offered_nodes(&problem);
     if (!nodes || !find_capacity(pass, &capacity, &problem))
         note_error(record, problem);
+    g_autoptr(GPtrArray) asked = nodes_asked_for(nodes, pass->options);
+    if (nodes)
+        note_fences(record, asked);
     g_autoptr(GPtrArray) none = g_ptr_array_new();
     g_autoptr(GPtrArray) companions = list_companions(pass->state->ledger);
     CoverageHistory history = {last_test, is_overdue, (void *)pass, companions, g_random_int()};
@@ -125,9 +150,7 @@ static double submit_group(const Pass *pass, Fleet *fleet, const Group *group, c
         ledger_baselines(pass->state->ledger, group->hosts, pass->settings);
     if (pass->dry_run)
         printf("sbatch %s\n", options);
-    else if (!rundir_make(dir, error) ||
-             !rundir_write_json(dir, RUNDIR_BASELINES, baselines, error) ||
-             !fleet_submit(fleet, settings, &request, dir, error))
+    else if (!fleet_submit(fleet, settings, &request, dir, baselines, error))
         return 0;
     return node_hours;
 }
@@ -150,9 +173,9 @@ json_t *night_run_jobs(const Pass *pass, const char *night, GError **error)
     const char *dir = state_night_dir(pass->state, night);
     g_autofree char *now = timestamp_now();
     g_auto(Fleet) fleet = night_fleet(pass, say("mpidiag-nightly-%08x", g_random_int()));
-    g_autoptr(json_t) record = json_pack("{si ss ss ss ss sO}", "format", MPIDIAG_FORMAT, "id",
-                                         night, "version", MPIDIAG_VERSION, "started", now,
-                                         "job_name", fleet.name, "settings", pass->settings);
+    g_autoptr(json_t) record = json_pack(
+        "{si ss ss ss ss so}", "format", MPIDIAG_FORMAT, "id", night, "version", MPIDIAG_VERSION,
+        "started", now, "job_name", fleet.name, "settings", settings_to_store(pass->settings));
     if (!fleet_choose_cluster(pass->options, error))
         return NULL;
     set_text(record, "cluster", slurm_cluster());

@@ -54,6 +54,22 @@ static void list_untested(Document *night, const GPtrArray *untested, const json
     finding->advice = "see in sinfo why they are never idle, or raise node_hours in [nightly].";
 }
 
+static void name_fences(Document *night, const json_t *record)
+{
+    const char *fence = NULL;
+    json_t *list = NULL;
+    json_object_foreach (json_object_get(record, "fences"), fence, list) {
+        g_autoptr(GPtrArray) hosts = hostlist_expand(say_value(list), NULL);
+        Finding *finding = merged_add_finding(
+            night, CODE_UNTESTED, SEVERITY_WARN,
+            say("certify's reservation %s keeps jobs off %s.", fence, say_value(list)));
+        FOR_EACH (const char, host, hosts)
+            finding_suspect(finding, host, -1);
+        finding->advice = "if that certify no longer runs, finish it: run it again with its "
+                          "--state and --release.";
+    }
+}
+
 static void note_learning(Document *night, const GPtrArray *tested, const json_t *ledger)
 {
     const json_t *settings = json_object_get(night->run, "settings");
@@ -109,6 +125,7 @@ void night_conclude(Document *night, const json_t *record, const json_t *ledger)
     set_text(night->run, "hosts", hosts);
     night_explain_regressions(night, ledger, news);
     list_untested(night, untested, ledger);
+    name_fences(night, record);
     note_learning(night, tested, ledger);
     note_gaps(night, record, tested->len);
     night_mute(night);

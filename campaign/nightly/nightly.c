@@ -4,8 +4,10 @@
 #include "campaign/nightly/pass.h"
 #include "campaign/verdict.h"
 #include "common/rundir.h"
+#include "launch/argv.h"
 #include "launch/interrupt.h"
 #include "launch/outdir.h"
+#include "launch/slurm/template.h"
 
 #include <stdio.h>
 
@@ -75,8 +77,12 @@ static int run_order(const NightlyOrder *order, GError **error)
     return order->accept ? accept_baseline(state, error) : run_pass(&pass, error);
 }
 
-int nightly_run(const NightlyOrder *order, GError **error)
+int nightly_run(const NightlyOrder *given, GError **error)
 {
+    g_autoptr(GPtrArray) options = template_place_options(given->settings, given->options);
+    NightlyOrder placed = *given;
+    placed.options = argv_words(options);
+    const NightlyOrder *order = &placed;
     int code = run_order(order, error);
     if (*error && !order->dry_run && !order->accept)
         night_announce_failure(order->settings, (*error)->message);

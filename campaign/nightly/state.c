@@ -54,11 +54,23 @@ static void catch_up(State *state, bool rebuilding)
     }
 }
 
+static bool is_state(const char *dir)
+{
+    g_autoptr(GPtrArray) nights = rundir_list(say("%s/" STATE_NIGHTS, dir), "");
+    FOR_EACH (const char, night, nights)
+        if (g_regex_match_simple("^\\d{6}-\\d{4}-\\d\\d-\\d\\d$", night, G_REGEX_RAW, 0))
+            return true;
+    g_autoptr(json_t) ledger = rundir_read_json(dir, RUNDIR_LEDGER, NULL);
+    const char *const before_any_night[] = {"lock", STATE_NIGHTS, NULL};
+    return json_object_get(ledger, "format") || (rundir_has(dir, STATE_NIGHTS) && !nights->len &&
+                                                 !rundir_find_foreign(dir, before_any_night));
+}
+
 State *state_open(const char *dir, bool to_change, GError **error)
 {
     g_autoptr(State) state = g_new(State, 1);
-    *state = (State){intern(dir), NULL, g_ptr_array_new(), -1};
-    if (to_change && (state->lock = rundir_lock(dir, error)) < 0)
+    *state = (State){intern(dir), NULL, g_ptr_array_new(), NULL};
+    if (to_change && !(state->lock = state_lock_take(dir, is_state(dir), error)))
         return NULL;
     if (to_change)
         g_mkdir_with_parents(state_night_dir(state, ""), 0777);
@@ -80,8 +92,7 @@ State *state_open(const char *dir, bool to_change, GError **error)
 
 void state_free(State *state)
 {
-    if (state->lock >= 0)
-        close(state->lock);
+    g_clear_pointer(&state->lock, state_lock_release);
     json_decref(state->ledger);
     g_ptr_array_unref(state->unfinished);
     g_free(state);

@@ -2,6 +2,7 @@
  * follows, and whatever it lacks is folded in from the summaries when it is next opened. */
 #pragma once
 
+#include "campaign/state_lock.h"
 #include "report/document.h"
 
 #define STATE_NIGHTS "nights"
@@ -11,7 +12,7 @@ typedef struct {
     const char *dir;
     json_t *ledger;
     GPtrArray *unfinished; /* names of nights that were begun and never concluded */
-    int lock;
+    StateLock *lock;
 } State;
 
 /* With `to_change`, makes the directory and takes its lock, or fails and says who has it. */

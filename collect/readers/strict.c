@@ -16,32 +16,53 @@ static void keep_frames(GPtrArray *frames, const Value *holder)
         g_ptr_array_remove_range(frames, 0, frames->len - MAX_FRAMES);
 }
 
-static void add_needs(const Intake *intake, Blocked *blocked, const Value *thread)
+static Need read_need(const Value *logged)
 {
     static const char *const kinds[] = {"send", "receive", "collective", NULL};
-    const char *stack = record_stack(thread);
-    blocked->polling |= get_flag(thread, "polling");
-    FOR_EACH_MEMBER (logged, get_value(thread, "needs")) {
-        Need need = {
-            .kind = name_index(kinds, get_text(logged, "kind")),
-            .call = get_interned(thread, "call"),
-            .origin = get_interned(logged, "origin"),
-            .peer = get_int_or(logged, "peer", -1),
-            .tag = get_int_or(logged, "tag", -1),
-            .bytes = get_int(logged, "bytes"),
-            .comm = get_int(logged, "comm"),
-            .converted = get_flag(logged, "converted"),
-            .needs_all = get_flag(logged, "needs_all"),
-            .has_root = get_value(logged, "root"),
-            .root = get_int_or(logged, "root", 0),
-            .members = get_interned(logged, "members"),
-            .stack = stack,
-            .source = record_source(intake, thread),
-        };
-        if (!blocked->needs)
-            blocked->needs = g_array_new(FALSE, FALSE, sizeof(Need));
-        g_array_append_val(blocked->needs, need);
+    return (Need){
+        .kind = name_index(kinds, get_text(logged, "kind")),
+        .origin = get_interned(logged, "origin"),
+        .peer = get_int_or(logged, "peer", -1),
+        .tag = get_int_or(logged, "tag", -1),
+        .bytes = get_int(logged, "bytes"),
+        .comm = get_int(logged, "comm"),
+        .converted = get_flag(logged, "converted"),
+        .needs_all = get_flag(logged, "needs_all"),
+        .sizes_differ = get_flag(logged, "sizes_differ"),
+        .sequence = get_int(logged, "sequence"),
+        .has_root = get_value(logged, "root"),
+        .root = get_int_or(logged, "root", 0),
+        .members = get_interned(logged, "members"),
+    };
+}
+
+static void append_need(GArray **needs, Need need)
+{
+    if (!*needs)
+        *needs = g_array_new(FALSE, FALSE, sizeof(Need));
+    g_array_append_val(*needs, need);
+}
+
+static void read_blocked(const Intake *intake, Blocked *blocked, const Value *record)
+{
+    FOR_EACH_MEMBER (thread, get_value(record, "threads")) {
+        blocked->polling |= get_flag(thread, "polling");
+        FOR_EACH_MEMBER (logged, get_value(thread, "needs")) {
+            Need need = read_need(logged);
+            need.call = get_interned(thread, "call");
+            need.stack = record_stack(thread);
+            need.source = record_source(intake, thread);
+            append_need(&blocked->needs, need);
+        }
     }
+    FOR_EACH_MEMBER (logged, get_value(record, "transfers"))
+        append_need(&blocked->transfers, read_need(logged));
+    if (get_value(record, "entered"))
+        blocked->entered = g_array_new(FALSE, FALSE, sizeof(Entered));
+    for (const Value *comm = value_first(get_value(record, "entered")); comm && comm->next;
+         comm = comm->next->next)
+        if (comm->kind == VALUE_INTEGER && comm->next->kind == VALUE_INTEGER)
+            g_array_append_val(blocked->entered, ((Entered){comm->integer, comm->next->integer}));
 }
 
 static StrictResult *result_of(Step *step)
@@ -63,15 +84,18 @@ static void fold(Intake *intake, Rank *rank, const Value *record)
     keep_frames(result->frames, record);
     FOR_EACH_MEMBER (thread, get_value(record, "threads"))
         keep_frames(result->frames, thread);
+    Blocked *blocked = &result->blocked[rank->rank];
+    if (get_is(record, "rec", REC_GAVE_UP))
+        blocked->gave_up_at = number;
     if (get_is(record, "rec", REC_FAULT) ||
         (basis && json_integer_value(json_array_get(basis, (size_t)rank->rank)) != number))
         return;
-    Blocked *blocked = &result->blocked[rank->rank];
-    g_clear_pointer(&blocked->needs, g_array_unref);
-    *blocked = (Blocked){.record = number, .more_threads = get_flag(record, "more_threads")};
-    FOR_EACH_MEMBER (thread,
-                     get_is(record, "rec", REC_BLOCKED) ? get_value(record, "threads") : NULL)
-        add_needs(intake, blocked, thread);
+    blocked_clear(blocked);
+    *blocked = (Blocked){.record = number,
+                         .more_threads = get_flag(record, "more_threads"),
+                         .gave_up_at = blocked->gave_up_at};
+    if (get_is(record, "rec", REC_BLOCKED))
+        read_blocked(intake, blocked, record);
 }
 
 static void finish(Intake *intake)
@@ -83,7 +107,7 @@ static void finish(Intake *intake)
         result->watched += rank->started;
         finished += rank->ended;
         if (rank->ended && !json_object_get(intake->exit, "basis"))
-            g_clear_pointer(&result->blocked[rank->rank].needs, g_array_unref);
+            blocked_clear(&result->blocked[rank->rank]);
         /* The deadlock is judged as it stood before buffering let the program go on. */
         if (field_flag(intake->exit, "went_on"))
             rank->ended = json_integer_value(json_array_get(json_object_get(intake->exit, "basis"),
@@ -91,6 +115,7 @@ static void finish(Intake *intake)
     }
     result->sends_only = field_flag(intake->exit, "sends_only");
     result->buffered = field_flag(intake->exit, "buffered");
+    result->unchecked_after_poll = field_flag(intake->exit, "unchecked_after_poll");
     result->more_jobs = rundir_has(intake->run->dir, say("%s/" STRICT_MORE_FILE, step->dir));
     put_flag(step->metrics, "more_jobs", result->more_jobs);
     put_int(step->metrics, "ranks_watched", result->watched);

@@ -57,7 +57,11 @@ Conduct conduct_of(const Task *task)
     if (lasted(task->wait.seconds, task->seconds) && waits_for_file(&task->wait))
         return CONDUCT_BLOCKED;
     bool runs = task->runnable * 3 > task->samples;
-    if (!motion->stack || motion->samples < MIN_SAMPLES)
+    bool unseen = !motion->stack || motion->samples < MIN_SAMPLES;
+    if (unseen && motion->in_kernel && task->io_bytes > 0)
+        return CONDUCT_WORKING;
+    /* Stacks of its pauses say nothing of a thread that mostly runs. */
+    if (unseen || (motion->perf_refused && runs))
         return runs || task->samples < MIN_SAMPLES || task->io_bytes > 0 ||
                        task->cpu_seconds > BUSY_SHARE * task->seconds
                    ? CONDUCT_BUSY
@@ -110,7 +114,8 @@ static const char *say_deed(const Task *task, bool one)
     case CONDUCT_IDLE:
         return say("%s asleep%s%s", is, in, wait);
     case CONDUCT_WORKING:
-        if (task->motion.with_workers * 2 > task->motion.samples && *task->motion.stack->call)
+        if (task->motion.with_workers * 2 > task->motion.samples && task->motion.stack &&
+            *task->motion.stack->call)
             return say("compute%s in other threads, with one%s", s, in);
         return task->runnable * 3 > task->samples ? say("compute%s%s", s, in)
                                                   : say("work%s%s%s", s, in, wait);

@@ -139,16 +139,23 @@ void rule_job_memory(GPtrArray *findings, const UserJob *job)
                           : say("The size of %s on %s", say_task(task), node->host);
         }
     }
+    Use accounted = {job->accounted_use, job->enforced_limit, "above which SLURM kills it"};
+    if (!who && share_of(accounted) >= NEAR_LIMIT) {
+        worst = accounted;
+        who = "The job's use of memory on its fullest node";
+    }
     if (!who)
         return;
     Finding *finding =
         job_finding(findings, CODE_MEMORY_LIMIT, SEVERITY_WARN,
                     say("%s is %s, or %.0f%% of the %s %s.", who, say_bytes(worst.used),
                         100 * share_of(worst), say_bytes(worst.limit), worst.of));
+    finding->advice = "ask for more with --mem, or run fewer ranks on each node.";
+    if (!large->len)
+        return;
     finding_detail(finding,
                    "Most of it is held by %s. Near its limit a job slows down, and then is killed.",
                    say_tasks(large, true));
     accuse_tasks(finding, large, true);
     cite_tasks(finding, large);
-    finding->advice = "ask for more with --mem, or run fewer ranks on each node.";
 }

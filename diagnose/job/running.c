@@ -138,15 +138,24 @@ static bool judge_world(GPtrArray *findings, const World *world, int *said)
 
 static const char *why_no_stacks(const Task *task)
 {
-    const char *result = task->node->stacks;
-    return same(result, STACKS_NOT_BUILT) ? "this mpidiag was built without libdw"
-           : task->motion.refused || task->closed
-               ? "ptrace was refused, as it is under kernel.yama.ptrace_scope and for programs "
-                 "that are setuid or not dumpable"
-           : same(result, STACKS_STUCK) ? "reading the program's files or memory did not return"
-           : same(result, STACKS_DIED)  ? "the sampler died while it took them"
-           : *task->motion.problem      ? task->motion.problem
-                                        : "too few samples were taken";
+    static const char *const of_node[][2] = {
+        {STACKS_NOT_BUILT, "this mpidiag was built without libdw"},
+        {STACKS_NO_ROOM, "the job has too little memory left for taking them"},
+        {STACKS_STUCK, "reading the program's files or memory did not return"},
+        {STACKS_DIED, "the sampler died while it took them"},
+    };
+    if (task->motion.refused || task->closed)
+        return "ptrace was refused, as it is under kernel.yama.ptrace_scope and for programs that "
+               "are setuid or not dumpable";
+    for (size_t i = 0; i < G_N_ELEMENTS(of_node); i++)
+        if (same(task->node->stacks, of_node[i][0]))
+            return of_node[i][1];
+    if (task->motion.perf_refused)
+        return "the kernel refuses to sample running threads, as it does where "
+               "kernel.perf_event_paranoid is above 2 (--hold would stop them briefly instead)";
+    if (task->motion.in_kernel)
+        return "they ran inside the kernel whenever they were looked at";
+    return *task->motion.problem ? task->motion.problem : "too few samples were taken";
 }
 
 /* Each of these is a text. */
@@ -163,7 +172,8 @@ static GPtrArray *list_gaps(const UserJob *job, const GPtrArray *worlds)
     g_autoptr(GPtrArray) unseen = g_ptr_array_new();
     FOR_EACH_ITEM (Task, task, job->tasks)
         if (task->conduct != CONDUCT_ENDED &&
-            (!task->motion.stack || task->conduct == CONDUCT_BUSY || task->conduct == CONDUCT_IDLE))
+            (!task->motion.stack || task->motion.perf_refused || task->conduct == CONDUCT_BUSY ||
+             task->conduct == CONDUCT_IDLE))
             g_ptr_array_add(unseen, task);
     if (unseen->len)
         hostlist_add(gaps, say("There are no stacks of %s: %s. Only what /proc gives was used.",

@@ -97,6 +97,8 @@ static const char *say_mismatch(const Deadlock *deadlock)
         const Link *link = &g_array_index(chain, Link, i);
         const Need *need = link->need;
         const Need *other = g_array_index(chain, Link, (i + 1) % chain->len).need;
+        if (need->sizes_differ)
+            return say("the ranks give %s different sizes", need->origin);
         if (!link->awaited || !is_collective(need) || same(need->origin, PHASE_FINALIZE))
             continue;
         const char *caller = say("rank %d calls %s", link->rank->rank, need->origin);
@@ -132,7 +134,7 @@ static void report_deadlock(Diagnosis *diagnosis, const Step *step, const Deadlo
                                unsafe ? "It gets past that only if MPI buffers the call."
                                       : "No buffering can save it.");
         finding->advice = "have all ranks of a communicator call the same collectives, in one "
-                          "order and with the same root.";
+                          "order and with the same root and size.";
     } else if (unsafe && !rests_on_send(deadlock)) {
         finding->summary = say("The program finishes only if a collective returns before all "
                                "ranks have entered it: without that, %s.",
@@ -224,22 +226,33 @@ static void report_failure(Diagnosis *diagnosis, const Step *step)
             finding_suspect(finding, fault->rank->host, fault->rank->rank);
 }
 
+GPtrArray *strict_say_waits(const Step *step)
+{
+    GPtrArray *waits = g_ptr_array_new();
+    int waiting = 0;
+    FOR_EACH_RANK (rank, step) {
+        const Blocked *blocked = &step->results.strict.blocked[rank->rank];
+        Link link = {rank, items_begin(blocked->needs), NULL};
+        if (link.need && waiting++ < SHOWN_WAITERS)
+            g_ptr_array_add(waits, (gpointer)say("Rank %d on %s %s in %s%s.", rank->rank,
+                                                 rank->host, blocked->polling ? "polls" : "waits",
+                                                 say_wait(&link), say_source(link.need->source)));
+    }
+    if (waiting > SHOWN_WAITERS)
+        g_ptr_array_add(waits, (gpointer)say("More ranks that wait: %d.", waiting - SHOWN_WAITERS));
+    return waits;
+}
+
 /* Names the ranks that the others were waiting for, though nothing shows that they were stuck. */
 static void report_cut(Diagnosis *diagnosis, const Step *step)
 {
     Finding *finding = diagnosis_add(diagnosis, CODE_INCOMPLETE, SEVERITY_UNKNOWN, step);
     const char *how = step->exit.seen ? "was interrupted" : "is still running, or was killed";
-    int waiting = 0;
-    FOR_EACH_RANK (rank, step) {
-        Link link = {rank, items_begin(step->results.strict.blocked[rank->rank].needs), NULL};
-        if (link.need && waiting++ < SHOWN_WAITERS)
-            finding_detail(finding, "Rank %d on %s waits in %s%s.", rank->rank, rank->host,
-                           say_wait(&link), say_source(link.need->source));
-    }
-    if (waiting > SHOWN_WAITERS)
-        finding_detail(finding, "More ranks that wait: %d.", waiting - SHOWN_WAITERS);
+    g_autoptr(GPtrArray) waits = strict_say_waits(step);
+    FOR_EACH (const char, wait, waits)
+        finding_detail(finding, "%s", wait);
     FOR_EACH_RANK (rank, step)
-        if (waiting && !rank->ended && !step->results.strict.blocked[rank->rank].needs)
+        if (waits->len && !rank->ended && !step->results.strict.blocked[rank->rank].needs)
             finding_suspect(finding, rank->started ? rank->host : NULL, rank->rank);
     if (finding->ranks->len) {
         finding->summary = say("The check %s. Ranks were waiting in MPI, but not %s: computing, "
@@ -281,7 +294,8 @@ void rule_strict(Diagnosis *diagnosis, const Step *step)
         Finding *finding = diagnosis_add(diagnosis, CODE_LAUNCH_FAILED, SEVERITY_FAIL, step);
         finding->summary = say("The command did not start: %s.", step->exit.error);
         finding->advice = "check its name, and that it runs without strict.";
-    } else if (deadlock.kind > DEADLOCK_STANDSTILL || (deadlock.kind && ended_for_it)) {
+    } else if (deadlock.kind == DEADLOCK_REAL || (deadlock.kind && ended_for_it) ||
+               (deadlock.kind == DEADLOCK_UNSAFE_SEND && deadlock.without_polls)) {
         report_deadlock(diagnosis, step, &deadlock);
     } else if (step->outcome == OUTCOME_EXPLAINED &&
                (!step->exit.seen || step->exit.ended_by == ENDED_BY_INTERRUPT)) {
@@ -295,6 +309,10 @@ void rule_strict(Diagnosis *diagnosis, const Step *step)
     if (step->results.strict.sends_only)
         diagnosis_not_checked(diagnosis, PROBE_STRICT,
                               "Collectives: not every rank was seen to be checked at the start.");
+    if (step->results.strict.unchecked_after_poll)
+        diagnosis_not_checked(diagnosis, PROBE_STRICT,
+                              "The program's later sends: they were buffered, for a loop of polls "
+                              "that then ended by itself. A longer --stall avoids that.");
     if (step->results.strict.more_jobs) {
         Finding *finding = diagnosis_add(diagnosis, CODE_INCOMPLETE, SEVERITY_UNKNOWN, step);
         finding->summary = "The command started more than one MPI job; only the first was checked.";

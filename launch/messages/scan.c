@@ -1,4 +1,6 @@
 /* Finds the known messages in output as jobs leave it, and who wrote each. */
+#include "common/hostlist.h"
+#include "common/words.h"
 #include "launch/messages.h"
 #include "launch/messages/sieve.h"
 
@@ -8,7 +10,8 @@ enum {
     NEAR_BYTES = 1500,
     AFTER_BYTES = 3000,
     SHOWN_BYTES = 300,
-    MAX_KEPT = 2000, /* sightings of one message */
+    MAX_KEPT = 2000,     /* sightings of one message */
+    MAX_LISTED = 200000, /* hosts and ranks in the lists of all sightings together */
 };
 
 /* How libraries and launchers mark a line with the process that wrote it, or that has died. */
@@ -42,6 +45,7 @@ typedef struct {
     GArray *sightings;
     guint *kept; /* by message: how many, and the index of the last */
     guint *last;
+    double listed;
 } Scan;
 
 /* Without terminal escapes, and with CR for each NUL hole, since what follows one is new. */
@@ -146,6 +150,22 @@ static const char *shown_part(const char *line, const char *end, const GMatchInf
     return intern(g_strstrip(shown));
 }
 
+/* Every list is expanded when the cause is sought, so together they must stay small. */
+static void bound_list(Scan *scan, Sighting *sighting, const char **list, bool of_ranks)
+{
+    if (!*list)
+        return;
+    double count = hostlist_count(of_ranks ? say("[%s]", *list) : *list);
+    if (count <= 1)
+        return;
+    if (scan->listed + count <= MAX_LISTED) {
+        scan->listed += count;
+        return;
+    }
+    *list = NULL;
+    sighting->names_too_many = true;
+}
+
 static bool try_entry(Scan *scan, guint index, const char *line, const char *end, int number)
 {
     const Entry *entry = scan->messages->pdata[index];
@@ -168,6 +188,10 @@ static bool try_entry(Scan *scan, guint index, const char *line, const char *end
                          .last_line = number};
     take_groups(&sighting, match);
     read_surroundings(scan, entry, &sighting, line, end);
+    bound_list(scan, &sighting, &sighting.named.hosts, false);
+    bound_list(scan, &sighting, &sighting.named.ranks, true);
+    bound_list(scan, &sighting, &sighting.writer.hosts, false);
+    bound_list(scan, &sighting, &sighting.writer.ranks, true);
     scan->kept[index]++;
     scan->last[index] = scan->sightings->len;
     g_array_append_val(scan->sightings, sighting);
@@ -218,7 +242,7 @@ GArray *messages_scan(const GPtrArray *messages, const char *text, size_t length
     g_autofree guint *last = g_new0(guint, messages->len + 1);
     FOR_EACH (const Entry, entry, messages)
         sieve_add(sieve, g_regex_get_pattern(entry->match));
-    Scan scan = {messages, plain, sieve, {deaths, hosts, ranks}, sightings, kept, last};
+    Scan scan = {messages, plain, sieve, {deaths, hosts, ranks}, sightings, kept, last, 0};
     int number = 1;
     for (const char *line = plain->str; *line;) {
         const char *end = line + strcspn(line, "\r\n");

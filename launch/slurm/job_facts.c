@@ -131,6 +131,7 @@ static json_t *facts_of_record(const json_t *record)
     set_int(facts, "uid", number_in_brackets(user));
     set_int(facts, "gid", number_in_brackets(field_text(record, "GroupId")));
     set_int(facts, "wanted_nodes", strtol(field_text(record, "NumNodes"), NULL, 10));
+    set_int(facts, "cpus", strtol(field_text(record, "NumCPUs"), NULL, 10));
     set_flag(facts, "heterogeneous", *field_text(record, "HetJobId"));
     set_seconds(facts, "elapsed", field_text(record, "RunTime"));
     set_seconds(facts, "time_limit", field_text(record, "TimeLimit"));

@@ -8,6 +8,8 @@
 #include "launch/argv.h"
 #include "launch/child.h"
 #include "launch/interrupt.h"
+#include "launch/secrets.h"
+#include "launch/slurm/job_memory.h"
 #include "launch/slurm/job_owner.h"
 
 #include <math.h>
@@ -15,6 +17,9 @@
 
 /* For srun to start the step, and to bring its output back. */
 #define LAUNCH_SECONDS 20.0
+
+/* A sampler that takes no stacks has about 3 MiB. The rest is for the job to grow meanwhile. */
+#define LEAST_ROOM_BYTES (12.0 * 1024 * 1024)
 
 enum { MAX_NODE_BYTES = 4 << 20, MAX_WORDS_BYTES = 64 << 10 };
 
@@ -29,6 +34,21 @@ static void log_free(gpointer log)
     g_string_free(log, TRUE);
 }
 
+/* The sampler knows the secrets of the job's environment, but not those of its script. */
+static void append_record(GString *log, const char *line, size_t length)
+{
+    g_autoptr(GString) masked = g_string_new_len(line, (gssize)length);
+    secrets_hide(masked);
+    g_autoptr(json_t) record = masked->len < length ? json_loadb(line, length, 0, NULL) : NULL;
+    if (!record) {
+        g_string_append_len(log, masked->str, (gssize)masked->len);
+        return;
+    }
+    secrets_hide_in_json(record);
+    g_autofree char *text = json_dumps(record, JSON_COMPACT);
+    g_string_append_printf(log, "%s\n", text);
+}
+
 /* Each record begins with its kind and its host. */
 static void take_line(Harvest *harvest, const char *line, size_t length)
 {
@@ -38,9 +58,10 @@ static void take_line(Harvest *harvest, const char *line, size_t length)
     g_autofree char *host =
         at ? g_strndup(at + strlen(key), strcspn(at + strlen(key), "\"\n")) : NULL;
     GString *log = host ? g_hash_table_lookup(harvest->logs, host) : NULL;
-    GString *to = log ? log : harvest->words;
-    if (to->len < (log ? MAX_NODE_BYTES : MAX_WORDS_BYTES))
-        g_string_append_len(to, line, (gssize)length);
+    if (log && log->len < MAX_NODE_BYTES)
+        append_record(log, line, length);
+    if (!log && harvest->words->len < MAX_WORDS_BYTES)
+        g_string_append_len(harvest->words, line, (gssize)length);
     harvest->finished += log && g_str_has_prefix(line, "{\"rec\":\"" REC_WATCHED "\"");
 }
 
@@ -53,7 +74,7 @@ static void take_lines(Harvest *harvest, GString *unread)
     g_string_erase(unread, 0, at - unread->str);
 }
 
-static GPtrArray *step_command(const json_t *facts, const GPtrArray *hosts, double seconds)
+static GPtrArray *step_command(const json_t *facts, const GPtrArray *hosts, Sampling how)
 {
     g_autofree char *list = hostlist_compress(hosts);
     GPtrArray *argv = owner_command(facts);
@@ -69,13 +90,16 @@ static GPtrArray *step_command(const json_t *facts, const GPtrArray *hosts, doub
     argv_add(argv, "--nodelist=%s", list);
     argv_add(argv, "%s", install_path(INSTALL_PROBES, "mpidiag-sampler"));
     argv_add(argv, "%s", field_text(facts, "id"));
-    argv_add(argv, "%g", seconds);
+    argv_add(argv, "%g", how.seconds);
+    argv_add(argv, "limit=%.0f", field_number(facts, "enforced_limit"));
+    if (how.may_hold)
+        argv_add(argv, "hold");
     return argv;
 }
 
-static void run_step(Harvest *harvest, const json_t *facts, const GPtrArray *hosts, double seconds)
+static void run_step(Harvest *harvest, const json_t *facts, const GPtrArray *hosts, Sampling how)
 {
-    g_autoptr(GPtrArray) argv = step_command(facts, hosts, seconds);
+    g_autoptr(GPtrArray) argv = step_command(facts, hosts, how);
     g_auto(GStrv) env = owner_environment();
     g_autoptr(GError) error = NULL;
     g_autoptr(Child) child = child_start(argv_words(argv), env, CHILD_PIPE_APART, &error);
@@ -84,7 +108,7 @@ static void run_step(Harvest *harvest, const json_t *facts, const GPtrArray *hos
         return;
     }
     double until =
-        seconds_now() + seconds + SAMPLER_GRACE_SECONDS + LAUNCH_SECONDS + sqrt(hosts->len);
+        seconds_now() + how.seconds + SAMPLER_GRACE_SECONDS + LAUNCH_SECONDS + sqrt(hosts->len);
     for (harvest->finished = 0;
          child_poll(child, 0.1) && seconds_now() < until && !interrupt_signal();) {
         take_lines(harvest, child->unread[0]);
@@ -124,7 +148,13 @@ static bool save(const Harvest *harvest, const GPtrArray *hosts, const char *dir
     return rundir_write(dir, RUNDIR_SAMPLES "/" STEPDIR_OUTPUT, harvest->words->str, error);
 }
 
-bool samplers_run(json_t *facts, double seconds, const char *dir, GError **error)
+static bool has_room(const json_t *facts)
+{
+    double limit = field_number(facts, "enforced_limit");
+    return limit <= 0 || limit - field_number(facts, "accounted_use") >= LEAST_ROOM_BYTES;
+}
+
+bool samplers_run(json_t *facts, Sampling how, const char *dir, GError **error)
 {
     g_autoptr(GPtrArray) hosts = hostlist_expand(field_text(facts, "hosts"), error);
     if (!hosts)
@@ -134,18 +164,23 @@ bool samplers_run(json_t *facts, double seconds, const char *dir, GError **error
     Harvest harvest = {logs, words, 0};
     FOR_EACH (char, host, hosts)
         g_hash_table_insert(logs, host, g_string_new(NULL));
+    slurm_add_enforced_memory(facts);
     if (!owner_is_reachable(facts)) {
         g_string_printf(
             words, "SLURM lets only a job's owner start a step in it. Ask as %s, or as root.\n",
             field_text(facts, "user"));
+    } else if (!has_room(facts)) {
+        g_string_assign(words, "none was started, since its few MiB could have pushed the job over "
+                               "its limit of memory.\n");
     } else {
-        run_step(&harvest, facts, hosts, seconds);
+        run_step(&harvest, facts, hosts, how);
         g_autoptr(GPtrArray) again = hosts_to_try_again(&harvest, hosts);
         FOR_EACH (const char, host, again)
             g_string_truncate(g_hash_table_lookup(logs, host), 0);
         if (again)
-            run_step(&harvest, facts, again, seconds);
+            run_step(&harvest, facts, again, how);
     }
+    secrets_hide(words);
     set_text(facts, "watch_problem",
              say("%.*s", (int)MIN(strcspn(words->str, "\n"), 300), words->str));
     return save(&harvest, hosts, dir, error);

@@ -3,90 +3,50 @@
 #include "common/fields.h"
 #include "common/hostlist.h"
 #include "common/install.h"
+#include "common/output.h"
 #include "common/records.h"
 #include "common/rundir.h"
 #include "common/settings.h"
+#include "common/site_checks.h"
 #include "common/words.h"
 #include "launch/argv.h"
 #include "launch/child.h"
 #include "launch/outdir.h"
+#include "launch/outline.h"
 #include "launch/slurm/slurm.h"
+#include "launch/slurm/template.h"
 
 #include <glib/gstdio.h>
 #include <stdlib.h>
 
-#define JOB_SETTINGS "job.conf"
-
-static char **template_lines(const json_t *settings, GError **error)
-{
-    const char *name = field_text(settings, "submit.template");
-    const char *path = strchr(name, '/') || g_str_has_suffix(name, ".sbatch")
-                           ? name
-                           : install_path(INSTALL_SHARE "/sbatch", say("%s.sbatch", name));
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, error)) {
-        g_prefix_error(error, "template \"%s\": ", name);
-        return NULL;
-    }
-    return g_regex_split_simple("\\r\\n|\\r|\\n", skip_bom(text), G_REGEX_RAW, 0);
-}
-
 /* Options as #SBATCH lines, each with the values that follow it. */
 static void append_directives(GString *script, const GPtrArray *options)
 {
-    bool hidden = false;
     FOR_EACH (const char, option, options) {
-        /* It can hold secrets, and the command line carries it anyway. */
-        hidden = option[0] == '-' ? g_str_has_prefix(option, "--export") : hidden;
-        if (hidden)
-            continue;
         g_autofree char *one_line = g_strdelimit(g_strdup(option), "\r\n", ' ');
         g_autofree char *word = shell_word(one_line);
         g_string_append_printf(script, "%s%s", option[0] == '-' ? "\n#SBATCH " : " ", word);
     }
-    g_string_append_c(script, '\n');
 }
 
 char *batch_script(const json_t *settings, const Request *request, const char *dir, GError **error)
 {
-    g_auto(GStrv) lines = template_lines(settings, error);
-    if (!lines)
+    g_auto(Template) template;
+    if (!template_read(&template, settings, error))
         return NULL;
-    g_autoptr(GString) script = g_string_new("#!/bin/bash");
-    g_autoptr(GString) setup = g_string_new(NULL);
-    bool in_setup = false;
-    bool found_setup = false;
-    for (char **line = lines; *line; line++) {
-        if (g_regex_match_simple("^\\s*#\\s*(begin|end) site set-?up", *line,
-                                 G_REGEX_CASELESS | G_REGEX_RAW, 0)) {
-            in_setup = !in_setup;
-            found_setup = !in_setup;
-        } else if (in_setup) {
-            g_string_append_printf(setup, "%s\n", *line);
-        } else if (line == lines && g_str_has_prefix(*line, "#!")) {
-            g_string_assign(script, *line);
-        } else if (g_str_has_prefix(*line, "#SBATCH") &&
-                   !g_regex_match_simple("^#SBATCH\\s+(-[Nto]|--(nodes|time|output|exclusive|no-"
-                                         "kill|no-requeue)([= ]|$))",
-                                         *line, G_REGEX_RAW, 0)) {
-            g_string_append_printf(script, "\n%s", *line);
-        }
-    }
-    if (!found_setup) {
-        g_set_error(
-            error, MPIDIAG_ERROR, 0,
-            "template \"%s\" lacks the lines \"# begin site set-up\" and \"# end site set-up\"",
-            field_text(settings, "submit.template"));
-        return NULL;
-    }
+    GString *script = g_string_new(template.interpreter);
+    append_directives(script, template.options);
     append_directives(script, request->options);
     g_autofree char *quoted_dir = shell_word(dir);
-    g_autoptr(GPtrArray) command = argv_new(install_path(INSTALL_COMMAND, NULL), "run", "--config",
-                                            say("%s/" JOB_SETTINGS, dir), "--out", dir, NULL);
+    g_autoptr(GPtrArray) command =
+        argv_new(install_path(INSTALL_COMMAND, NULL), "run", "--config",
+                 say("%s/" RUNDIR_JOB_SETTINGS, dir), "--out", dir, NULL);
     g_autofree char *line = argv_to_shell(command);
-    g_string_append_printf(script, "\n%s\nexport " OUTDIR_RESERVED_VARIABLE "=%s\nexec %s\n",
-                           setup->str, quoted_dir, line);
-    return g_strdup(script->str);
+    /* The site's set-up may print anything. */
+    g_string_append_printf(script, "\n\nchmod go= %s/" RUNDIR_JOB_OUTPUT "\n", quoted_dir);
+    g_string_append_printf(script, "%s\nexport " OUTDIR_RESERVED_VARIABLE "=%s\nexec %s\n",
+                           template.setup->str, quoted_dir, line);
+    return g_string_free(script, FALSE);
 }
 
 /* Submitted from inside another job, sbatch would hand that job's shape on to this one's steps.
@@ -114,19 +74,40 @@ static char *call_sbatch(const Request *request, const char *first, const char *
     return child_ask(argv_words(argv), env, 4 * SLURM_TIMEOUT, NULL, error);
 }
 
-static bool slurm_accepts(const Request *request, const char *script, GError **error)
+/* The whole script is on disk only for a moment, and only its owner can read it. */
+static char *hand_over_script(const Request *request, const char *option, const char *script,
+                              GError **error)
 {
     g_autofree char *path = NULL;
     int fd = g_file_open_tmp("mpidiag-XXXXXX", &path, error);
     if (fd < 0)
-        return false;
+        return NULL;
     g_close(fd, NULL);
-    g_autofree char *answer = g_file_set_contents(path, script, -1, error)
-                                  ? call_sbatch(request, "--test-only", path, error)
-                                  : NULL;
+    char *answer = output_write_private(path, script, strlen(script), error)
+                       ? call_sbatch(request, option, path, error)
+                       : NULL;
     g_unlink(path);
+    return answer;
+}
+
+static bool slurm_accepts(const Request *request, const char *script, GError **error)
+{
+    g_autofree char *answer = hand_over_script(request, "--test-only", script, error);
     g_prefix_error(error, "nothing was queued; ");
     return answer;
+}
+
+/* The job needs its checks' commands, and removes them once it has read them. */
+static bool write_job_files(const json_t *settings, const char *script, const char *dir,
+                            GError **error)
+{
+    g_autoptr(json_t) needed = settings_to_store(settings);
+    json_object_set(needed, SETTINGS_CHECKS, json_object_get(settings, SETTINGS_CHECKS));
+    g_autofree char *config = settings_to_text(needed);
+    g_autofree char *outline = outline_script(script);
+    return outdir_claim(dir, RUNDIR_SCRIPT, error) &&
+           rundir_write(dir, RUNDIR_SCRIPT, outline, error) &&
+           output_write_private(say("%s/" RUNDIR_JOB_SETTINGS, dir), config, strlen(config), error);
 }
 
 void batch_record_state(const char *job, const char *dir, const char *state)
@@ -153,19 +134,16 @@ static const char *job_in(const char *answer, GError **error)
 }
 
 const char *batch_submit(const json_t *settings, const Request *request, const char *dir,
-                         GError **error)
+                         const json_t *baselines, GError **error)
 {
     g_autofree char *script = batch_script(settings, request, dir, error);
-    g_autofree char *config = settings_to_text(settings);
     if (!script || !outdir_is_free(dir, error) ||
         !(request->start_wait > 0 || slurm_accepts(request, script, error)) ||
-        !outdir_claim(dir, RUNDIR_SCRIPT, error) ||
-        !rundir_write(dir, RUNDIR_SCRIPT, script, error) ||
-        !rundir_write(dir, JOB_SETTINGS, config, error))
+        !write_job_files(settings, script, dir, error) ||
+        (baselines && !rundir_write_json(dir, RUNDIR_BASELINES, baselines, error)))
         return NULL;
-    g_autofree char *answer =
-        call_sbatch(request, say("--output=%s/" RUNDIR_JOB_OUTPUT, outdir_as_pattern(dir)),
-                    say("%s/" RUNDIR_SCRIPT, dir), error);
+    g_autofree char *answer = hand_over_script(
+        request, say("--output=%s/" RUNDIR_JOB_OUTPUT, outdir_as_pattern(dir)), script, error);
     const char *job = answer ? job_in(answer, error) : NULL;
     if (job)
         batch_record_state(job, dir, "SUBMITTED");

@@ -8,7 +8,7 @@ char *batch_script(const json_t *settings, const Request *request, const char *d
 
 /* Has SLURM check the request, then claims `dir` and queues the job. Returns its id, interned. */
 const char *batch_submit(const json_t *settings, const Request *request, const char *dir,
-                         GError **error);
+                         const json_t *baselines, GError **error);
 
 /* Records the job's state now, if SLURM still knows it. */
 void batch_record_state(const char *job, const char *dir, const char *state);

@@ -66,6 +66,9 @@ typedef struct {
     bool flexible;    /* its jobs may use nodes outside it */
 } SlurmReservation;
 
+/* What the names of certify's reservations begin with. */
+#define CERTIFY_PREFIX "mpidiag-certify-"
+
 GPtrArray *slurm_reservations(GError **error);
 
 /* The nodes of these reservations; NULL if SLURM does not say. */
@@ -140,6 +143,9 @@ char **slurm_step_environment(bool as_users_have_it);
 
 /* Starts nothing but the Prolog on the hosts, and waits up to `seconds` while that runs. */
 void slurm_await_prolog(const GPtrArray *hosts, double seconds);
+
+/* How many of the job's hosts can write to this directory. */
+guint slurm_count_writers(const GPtrArray *hosts, const char *dir);
 
 /* Those of the job's hosts on which no task can be started any more. */
 GPtrArray *slurm_absent_hosts(const GPtrArray *hosts);

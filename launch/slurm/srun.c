@@ -54,8 +54,8 @@ char **slurm_step_environment(bool as_users_have_it)
     return g_environ_setenv(env, "SLURM_WAIT", "0", TRUE);
 }
 
-/* Has each of the hosts print its name. */
-static GPtrArray *call_command(const GPtrArray *hosts)
+/* An srun for one task on each of the hosts. */
+static GPtrArray *each_host_command(const GPtrArray *hosts)
 {
     g_autofree char *list = hostlist_compress(hosts);
     GPtrArray *argv = argv_new("srun", "--mpi=none", "--overlap", "--kill-on-bad-exit=0", "--mem=0",
@@ -63,8 +63,32 @@ static GPtrArray *call_command(const GPtrArray *hosts)
     argv_add(argv, "--nodes=%u", hosts->len);
     argv_add(argv, "--ntasks=%u", hosts->len);
     argv_add(argv, "--nodelist=%s", list);
-    argv_add_all(argv, (const char *[]){"--export=ALL", "printenv", "SLURMD_NODENAME", NULL});
+    argv_add(argv, "--export=ALL");
     return argv;
+}
+
+/* Has each of the hosts print its name. */
+static GPtrArray *call_command(const GPtrArray *hosts)
+{
+    GPtrArray *argv = each_host_command(hosts);
+    argv_add_all(argv, (const char *[]){"printenv", "SLURMD_NODENAME", NULL});
+    return argv;
+}
+
+guint slurm_count_writers(const GPtrArray *hosts, const char *dir)
+{
+    g_autoptr(GPtrArray) argv = each_host_command(hosts);
+    argv_add_all(argv, (const char *[]){"find", dir, "-maxdepth", "0", "-writable", "-printf",
+                                        "writable\\n", NULL});
+    g_auto(GStrv) env = slurm_step_environment(false);
+    g_autoptr(GString) output = g_string_new(NULL);
+    g_free(
+        child_ask(argv_words(argv), env, ROLL_CALL_SECONDS + sqrt(hosts->len) / 2, output, NULL));
+    g_auto(GStrv) lines = g_strsplit(output->str, "\n", -1);
+    guint count = 0;
+    for (char **line = lines; *line; line++)
+        count += same(*line, "writable");
+    return count;
 }
 
 /* A node runs its Prolog when the job's first step reaches it, and answers only afterwards. srun

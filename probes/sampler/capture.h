@@ -1,8 +1,8 @@
-/* A thread's registers and the top of its stack, taken without harm to it.
+/* A thread's registers and the top of its stack, taken without stopping or interrupting it: even a
+ * short stop makes some system calls fail or return short.
  *
- * A thread that is off the CPU is not touched at all, since even a short stop makes some system
- * calls fail. One that runs is held with PTRACE_SEIZE and PTRACE_INTERRUPT for the time of one
- * copy. No signal is involved, so the kernel lets it go on whenever and however its tracer ends. */
+ * A thread that is off the CPU is read through /proc, and one that runs through perf.c. Only where
+ * the kernel refuses that, and the user allowed it, does hold.c stop the thread. */
 #pragma once
 
 #include "probes/sampler/procfs.h"
@@ -31,13 +31,22 @@ typedef struct {
     uint64_t pc;
     uint64_t registers[REGISTERS];
     double held_seconds;
+    bool perf_refused;
     int problem; /* an errno */
     size_t length;
     unsigned char stack[CAPTURE_BYTES];
 } Capture;
 
-/* SIGCHLD must be blocked. */
-bool capture_thread(Capture *capture, pid_t pid, pid_t tid);
+/* Its problem is EAGAIN if the thread woke or fell asleep meanwhile, and ETIME if it ran only
+ * inside the kernel. With `may_hold`, SIGCHLD must be blocked. */
+bool capture_thread(Capture *capture, pid_t pid, pid_t tid, bool may_hold);
+
+/* The two ways to capture a thread that runs. Each returns 0 or an errno. */
+int capture_by_perf(Capture *capture);
+int capture_by_holding(Capture *capture);
+
+/* From the stack register up. */
+bool capture_copy_stack(Capture *capture);
 
 /* From the copy, or beyond it from the process. Returns how many bytes could be read. */
 size_t capture_read(const Capture *capture, uint64_t address, void *bytes, size_t size);

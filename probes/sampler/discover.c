@@ -26,6 +26,8 @@ typedef struct {
 static char environment[MAX_ENVIRONMENT];
 static size_t environment_length;
 
+static int64_t resident_bytes;
+
 static bool read_environment(pid_t pid)
 {
     int fd = open(path_of("/proc/%d/environ", pid), O_RDONLY | O_CLOEXEC);
@@ -239,6 +241,17 @@ static Process *rank_among(const Processes *list, const Process *process)
     return NULL;
 }
 
+bool discover_is_secret(const char *text)
+{
+    for (const char *at = environment; at < environment + environment_length;
+         at += strlen(at) + 1) {
+        const char *equals = strchr(at, '=');
+        if (equals && strstr(text, equals + 1) && allowlist_secret_in(at))
+            return true;
+    }
+    return false;
+}
+
 void discover_settings(pid_t pid)
 {
     read_environment(pid);
@@ -256,6 +269,11 @@ void discover_settings(pid_t pid)
     }
 }
 
+int64_t discover_resident_bytes(void)
+{
+    return resident_bytes;
+}
+
 size_t discover(const char *job, Process **found)
 {
     Processes members = {0};
@@ -265,8 +283,10 @@ size_t discover(const char *job, Process **found)
     scan(job, &members, &closed);
     if (closed.count)
         adopt_closed(job, &members, &closed);
+    resident_bytes = 0;
     for (const Process *process = members.items; process < members.items + members.count;
          process++) {
+        resident_bytes += process->stat.resident_bytes;
         if (!does_the_work(&members, process))
             continue;
         /* Of two in a pipeline, as in "app | tee", the busier one. */

@@ -18,5 +18,11 @@ typedef struct {
  * their count. */
 size_t discover(const char *job, Process **found);
 
+/* Of all the job's processes that the last `discover` met, launchers and shells included. */
+int64_t discover_resident_bytes(void);
+
+/* Whether the text holds a secret of the environment that was read last. */
+bool discover_is_secret(const char *text);
+
 /* Records those of its variables that are on the allow-list. */
 void discover_settings(pid_t pid);

@@ -33,10 +33,11 @@ static bool look_at(Follower *follower, pid_t tid, Look *look)
     static Trace trace;
     pid_t pid = follower->process->pid;
     for (int i = 0; i < CAPTURE_TRIES; i++)
-        if (capture_thread(&capture, pid, tid) || capture.problem != EAGAIN)
+        if (capture_thread(&capture, pid, tid, follower->may_hold) || capture.problem != EAGAIN)
             break;
     if (capture.held_seconds > follower->longest_hold)
         follower->longest_hold = capture.held_seconds;
+    follower->perf_refused |= capture.perf_refused;
     if (!capture.problem && !follower->unwinder)
         follower->unwinder = unwinder_new(pid);
     if (capture.problem || !follower->unwinder) {
@@ -117,7 +118,11 @@ void follower_record(const Follower *follower)
     Record *record = output_begin(REC_MOTION);
     record_int(record, "pid", follower->process->pid);
     record_int(record, "samples", follower->samples);
-    if (follower->problem) {
+    if (follower->perf_refused) {
+        record_flag(record, "perf_refused", true);
+    } else if (follower->problem == ETIME) {
+        record_flag(record, "in_kernel", true);
+    } else if (follower->problem) {
         record_flag(record, "refused", follower->problem == EPERM || follower->problem == EACCES);
         output_text(record, "problem", strerror(follower->problem));
     }

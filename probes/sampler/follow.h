@@ -15,9 +15,11 @@ typedef struct {
 /* The leading thread is the one that is in MPI, or else the main one. */
 typedef struct {
     const Process *process;
+    bool may_hold;
     Unwinder *unwinder;
     Segments segments;
     int problem; /* the errno of the last capture of the main thread that failed */
+    bool perf_refused;
     int samples;
     Tally leading;
     Tally others;

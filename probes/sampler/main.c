@@ -1,4 +1,5 @@
-/* mpidiag-sampler JOBID SECONDS: watches the job's processes on this node.
+/* mpidiag-sampler JOBID SECONDS [limit=BYTES] [hold]: watches the job's processes on this node.
+ * With a limit, SLURM kills the job once their resident memory here, ours included, passes that.
  *
  * Stacks are taken by a child, since reading a program's files can hang with their file system. The
  * parent reads only /proc, and so has its say in any case. */
@@ -24,8 +25,16 @@ enum {
     MIN_ROUNDS = 3,
     SETTLING_ROUNDS = 3,
     MAX_MEMORY = 1 << 30,
-    MIN_MEMORY = 16 << 20
+    MIN_MEMORY = 24 << 20, /* less is not enough to read a program and its libraries */
+    EXIT_NO_ROOM = 3,
 };
+
+static struct {
+    const char *job;
+    double seconds;
+    int64_t memory_limit; /* 0 for none */
+    bool may_hold;
+} order;
 
 /* At uneven times, so that a program's own rhythm cannot look like standing still. */
 static void await_round(double began, double seconds, int round)
@@ -47,28 +56,36 @@ static void yield_memory(void)
     }
 }
 
-static void set_limits(pid_t rank)
+/* What the stacks may take: half of what the job has left. */
+static int64_t spare_memory(pid_t rank)
 {
+    int64_t room = 2 * (int64_t)MAX_MEMORY;
     GroupMemory group = machine_group_memory(rank);
-    int64_t room = group.limit ? (group.limit - group.used) / 2 : MAX_MEMORY;
-    rlim_t memory = (rlim_t)(room < MIN_MEMORY   ? MIN_MEMORY
-                             : room > MAX_MEMORY ? MAX_MEMORY
-                                                 : room);
-    setrlimit(RLIMIT_DATA, &(struct rlimit){memory, memory});
+    if (group.limit && group.limit - group.used < room)
+        room = group.limit - group.used;
+    if (order.memory_limit && order.memory_limit - discover_resident_bytes() < room)
+        room = order.memory_limit - discover_resident_bytes();
+    return room / 2;
+}
+
+static void set_limits(int64_t memory)
+{
+    setrlimit(RLIMIT_DATA, &(struct rlimit){(rlim_t)memory, (rlim_t)memory});
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
-static void follow_all(const Process *processes, size_t count, double seconds)
+static void follow_all(const Process *processes, size_t count, int64_t memory)
 {
+    double seconds = order.seconds;
     sigset_t child;
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);
     sigprocmask(SIG_BLOCK, &child, NULL);
     unsetenv("DEBUGINFOD_URLS");
-    set_limits(processes[0].pid);
+    set_limits(memory);
     Follower *followers = grown(NULL, 0, count * sizeof *followers);
     double began = clock_now();
     for (int round = 0; round < ROUNDS && (round < MIN_ROUNDS || clock_now() < began + seconds);
@@ -76,32 +93,41 @@ static void follow_all(const Process *processes, size_t count, double seconds)
         await_round(began, seconds, round);
         for (size_t i = 0; i < count; i++) {
             followers[i].process = &processes[i];
+            followers[i].may_hold = order.may_hold;
             follower_sample(&followers[i]);
+            /* SLURM also counts the pages of mapped files, which no resource limit bounds. */
+            if (order.memory_limit && stat_of(getpid(), 0).resident_bytes > memory)
+                _exit(EXIT_NO_ROOM);
         }
     }
     for (size_t i = 0; i < count; i++)
         follower_record(&followers[i]);
 }
 
-static pid_t start_following(const Process *processes, size_t count, double seconds)
+static pid_t start_following(const Process *processes, size_t count, int64_t memory)
 {
     pid_t parent = getpid();
-    pid_t child = count && unwind_is_built ? fork() : -1;
+    pid_t child = fork();
     if (child != 0)
         return child;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() == parent)
-        follow_all(processes, count, seconds);
+        follow_all(processes, count, memory);
     _exit(EXIT_SUCCESS);
 }
 
 static const char *await_following(pid_t child)
 {
     int status = 0;
+    if (child < 0)
+        return STACKS_DIED;
     for (double until = clock_now() + SAMPLER_GRACE_SECONDS; clock_now() < until;) {
-        if (waitpid(child, &status, WNOHANG) == child)
+        if (waitpid(child, &status, WNOHANG) != child)
+            clock_sleep(0.01);
+        else if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_NO_ROOM)
+            return STACKS_NO_ROOM;
+        else
             return status ? STACKS_DIED : STACKS_TAKEN;
-        clock_sleep(0.01);
     }
     kill(child, SIGKILL);
     return STACKS_STUCK;
@@ -173,33 +199,58 @@ static void record_start(void)
     output_end(record);
 }
 
+static bool read_order(int argc, char **argv)
+{
+    if (argc < 3)
+        return false;
+    order.job = argv[1];
+    order.seconds = strtod(argv[2], NULL);
+    for (int i = 3; i < argc; i++) {
+        if (strncmp(argv[i], "limit=", strlen("limit=")) == 0)
+            order.memory_limit = strtoll(argv[i] + strlen("limit="), NULL, 10);
+        else if (strcmp(argv[i], "hold") == 0)
+            order.may_hold = true;
+    }
+    return order.seconds > 0 && order.seconds <= SAMPLER_MAX_SECONDS;
+}
+
+/* One of the STACKS_ results where no child is to take them, or else NULL. */
+static const char *why_no_child(size_t count, int64_t memory)
+{
+    if (!unwind_is_built)
+        return STACKS_NOT_BUILT;
+    if (!count)
+        return STACKS_TAKEN;
+    return memory < MIN_MEMORY ? STACKS_NO_ROOM : NULL;
+}
+
 int main(int argc, char **argv)
 {
-    double seconds = argc == 3 ? strtod(argv[2], NULL) : 0;
-    if (!(seconds > 0 && seconds <= SAMPLER_MAX_SECONDS)) {
-        fputs("usage: mpidiag-sampler JOBID SECONDS\n", stderr);
+    if (!read_order(argc, argv)) {
+        fputs("usage: mpidiag-sampler JOBID SECONDS [limit=BYTES] [hold]\n", stderr);
         return EXIT_FAILURE;
     }
+    double seconds = order.seconds;
     alarm((unsigned)(seconds + 10 * SAMPLER_GRACE_SECONDS));
     yield_memory();
     record_start();
     Process *processes = NULL;
-    size_t count = discover_settled(argv[1], &processes);
+    size_t count = discover_settled(order.job, &processes);
     if (count)
         discover_settings(processes[0].pid);
     double began = clock_now();
     Traffic before = machine_traffic();
-    pid_t child = start_following(processes, count, seconds);
+    int64_t spare = count ? spare_memory(processes[0].pid) : 0;
+    const char *stacks = why_no_child(count, spare);
+    pid_t child = stacks ? 0 : start_following(processes, count, spare);
     if (count)
         watch_all(processes, count, seconds);
     Traffic after = machine_traffic();
     double watched = clock_now() - began;
     GroupMemory memory = count ? machine_group_memory(processes[0].pid) : (GroupMemory){0};
-    const char *stacks = child > 0          ? await_following(child)
-                         : !unwind_is_built ? STACKS_NOT_BUILT
-                         : count            ? STACKS_DIED
-                                            : STACKS_TAKEN;
-    count += record_latecomers(argv[1], processes, count);
+    if (!stacks)
+        stacks = await_following(child);
+    count += record_latecomers(order.job, processes, count);
     Record *record = output_begin(REC_WATCHED);
     record_int(record, "processes", (int64_t)count);
     record_text(record, "result", stacks);

@@ -1,5 +1,7 @@
 #include "probes/sampler/output.h"
 
+#include "probes/sampler/discover.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -24,7 +26,7 @@ Record *output_begin(const char *kind)
 void output_text(Record *record, const char *key, const char *text)
 {
     char cut[MAX_TEXT + 1];
-    snprintf(cut, sizeof cut, "%.*s", MAX_TEXT, text);
+    snprintf(cut, sizeof cut, "%.*s", MAX_TEXT, discover_is_secret(text) ? "***" : text);
     if (*cut)
         record_text(record, key, cut);
 }

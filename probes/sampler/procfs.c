@@ -72,7 +72,7 @@ static const char *task_file(pid_t pid, pid_t tid, const char *name)
 
 Stat stat_of(pid_t pid, pid_t tid)
 {
-    enum { PARENT = 4, USER_TICKS = 14, SYSTEM_TICKS = 15, STARTED = 22 };
+    enum { PARENT = 4, USER_TICKS = 14, SYSTEM_TICKS = 15, STARTED = 22, RESIDENT = 24 };
     char text[1024];
     Stat stat = {0};
     const char *name = strchr(read_text(task_file(pid, tid, "stat"), text, sizeof text), '(');
@@ -81,14 +81,15 @@ Stat stat_of(pid_t pid, pid_t tid)
         return stat;
     snprintf(stat.name, sizeof stat.name, "%.*s", (int)(at - name - 1), name + 1);
     stat.state = at[2];
-    uint64_t fields[STARTED + 1];
+    uint64_t fields[RESIDENT + 1];
     at += 3;
-    for (int i = PARENT; i <= STARTED; i++)
+    for (int i = PARENT; i <= RESIDENT; i++)
         fields[i] = strtoull(at, &at, 10);
     stat.parent = (pid_t)fields[PARENT];
     stat.cpu_seconds =
         (double)(fields[USER_TICKS] + fields[SYSTEM_TICKS]) / (double)sysconf(_SC_CLK_TCK);
     stat.started = fields[STARTED];
+    stat.resident_bytes = (int64_t)fields[RESIDENT] * sysconf(_SC_PAGESIZE);
     return stat;
 }
 

@@ -33,6 +33,7 @@ typedef struct {
     pid_t parent;
     double cpu_seconds;
     uint64_t started;
+    int64_t resident_bytes;
 } Stat;
 
 /* Of one thread, or for a `tid` of 0 of the whole process. */

@@ -1,5 +1,5 @@
-/* Runs the site's own checks, one after the other. They follow "--" among its arguments, as
- * common/site_checks.h lists them. With "only=NAME" it runs just that one. */
+/* Runs the site's own checks, one after the other, as SITE_CHECKS_VARIABLE lists them. With
+ * "only=NAME" it runs just that one. */
 #include "probes/harness/job.h"
 #include "probes/harness/log.h"
 #include "probes/harness/process.h"
@@ -36,7 +36,25 @@ static void record_metrics(Record *record, char *output)
     record_close(record);
 }
 
-static void run_check(const char *name, double timeout, char *const *argv)
+/* Its lines, with NULL after the last. The checks themselves do not get the variable. */
+static char **take_lines(const char *variable, int *count)
+{
+    char *text = strdup(getenv(variable) ? getenv(variable) : "");
+    char **lines = process_alloc((text ? strlen(text) + 1 : 1) * sizeof *lines);
+    unsetenv(variable);
+    for (*count = 0; text && *text; ++*count)
+        lines[*count] = strsep(&text, "\n");
+    return lines;
+}
+
+static void mask(char *output, char *const *secrets)
+{
+    for (; *secrets; secrets++)
+        for (char *at = output; strlen(*secrets) > 3 && (at = strstr(at, *secrets)); at++)
+            memset(at, '*', strlen(*secrets));
+}
+
+static void run_check(const char *name, double timeout, char *const *argv, char *const *secrets)
 {
     progress_phase(name, false);
     progress_call(argv[0], NO_PEER, 0);
@@ -50,25 +68,30 @@ static void run_check(const char *name, double timeout, char *const *argv)
     record_text(&record, "how", result.how);
     record_int(&record, "number", result.number);
     record_real(&record, "seconds", result.seconds);
-    record_text(&record, "output", started ? result.output + cut : strerror(result.number));
+    mask(result.output, secrets);
+    if (!started)
+        record_text(&record, "output", strerror(result.number));
+    else if (strcmp(result.how, SITE_EXITED) != 0 || result.number)
+        record_text(&record, "output", result.output + cut);
     record_metrics(&record, result.output);
     log_write(&record);
 }
 
 int main(int argc, char **argv)
 {
+    (void)argc;
+    int total = 0;
+    char **secrets = take_lines(SITE_MASKED_VARIABLE, &total);
+    char **lines = take_lines(SITE_CHECKS_VARIABLE, &total);
     process_start(argv, "site", NULL, command_end_all);
-    int at = 1;
-    while (at < argc && strcmp(argv[at++], "--") != 0)
-        ;
-    for (int count = 0; at + 3 < argc; at += 3 + count) {
-        count = (int)strtol(argv[at + 2], NULL, 10);
-        if (count < 1 || count > argc - at - 3)
+    for (int at = 0, count = 0; at + 3 < total; at += 3 + count) {
+        count = (int)strtol(lines[at + 2], NULL, 10);
+        if (count < 1 || count > total - at - 3)
             break;
         char **words = process_alloc(((size_t)count + 1) * sizeof *words);
-        memcpy(words, argv + at + 3, (size_t)count * sizeof *words);
-        if (strcmp(job_text("only", argv[at]), argv[at]) == 0)
-            run_check(argv[at], strtod(argv[at + 1], NULL), words);
+        memcpy(words, lines + at + 3, (size_t)count * sizeof *words);
+        if (strcmp(job_text("only", lines[at]), lines[at]) == 0)
+            run_check(lines[at], strtod(lines[at + 1], NULL), words, secrets);
         free(words);
     }
     process_finish();

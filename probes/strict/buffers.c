@@ -1,5 +1,7 @@
 #include "probes/strict/buffers.h"
 
+#include "probes/strict/transfers.h"
+
 #include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -24,8 +26,10 @@ Copy *copy_new(int room, bool required)
 
 void copy_free(Copy *copy)
 {
-    if (copy)
-        copied_bytes -= (int64_t)sizeof(Copy) + copy->room;
+    if (!copy)
+        return;
+    transfer_end((uintptr_t)copy);
+    copied_bytes -= (int64_t)sizeof(Copy) + copy->room;
     free(copy);
 }
 
@@ -60,6 +64,11 @@ static const Copy *reap(void)
 
 void copy_let_go(Copy *copy)
 {
+    /* Its data stays for good, since the library may read it at any time. */
+    if (copy->cancelled) {
+        PMPI_Request_free(&copy->request);
+        return;
+    }
     pthread_mutex_lock(&lock);
     reap();
     copy->next = NULL;

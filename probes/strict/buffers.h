@@ -8,6 +8,7 @@ typedef struct Copy {
     struct Copy *next;
     MPI_Request request;
     Need need;
+    bool cancelled; /* so nobody has to receive it */
     int room;
     int bytes;
     _Alignas(16) char data[];

@@ -2,10 +2,12 @@
  * argument:
  *   n count   N large count   d datatype   p peer   t tag   c communicator
  *   o the root that data goes out from     i the root that it comes in to
+ *   e, R a buffer that its count and datatype follow: one of each rank, or of the root alone
  *   r the request made        w the communicator made       . anything else */
 #pragma once
 
 #include <mpi.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #define AS_IS(X, name, kind, roles) X(name, kind, name, roles)
@@ -45,11 +47,12 @@
     AS_IS(X, Testall, TEST_ALL, "")                                                                \
     AS_IS(X, Testany, TEST_ANY, "")                                                                \
     AS_IS(X, Testsome, TEST_SOME, "")                                                              \
+    AS_IS(X, Cancel, CANCEL, "")                                                                   \
     AS_IS(X, Request_free, FREE, "")                                                               \
     AS_IS(X, Barrier, EVERYONE, "c")                                                               \
-    AS_IS(X, Allreduce, EVERYONE, ".....c")                                                        \
-    AS_IS(X, Allgather, EVERYONE, "......c")                                                       \
-    AS_IS(X, Alltoall, EVERYONE, "......c")                                                        \
+    AS_IS(X, Allreduce, EVERYONE, "..nd.c")                                                        \
+    AS_IS(X, Allgather, EVERYONE, "....ndc")                                                       \
+    AS_IS(X, Alltoall, EVERYONE, "....ndc")                                                        \
     AS_IS(X, Comm_dup, EVERYONE, "cw")                                                             \
     AS_IS(X, Comm_dup_with_info, EVERYONE, "c.w")                                                  \
     AS_IS(X, Comm_split, EVERYONE, "c..w")                                                         \
@@ -59,9 +62,9 @@
     AS_IS(X, Cart_sub, COLLECTIVE, "c.w")                                                          \
     AS_IS(X, Bcast, COLLECTIVE, ".ndoc")                                                           \
     AS_IS(X, Reduce, COLLECTIVE, "..nd.ic")                                                        \
-    AS_IS(X, Gather, COLLECTIVE, "......ic")                                                       \
+    AS_IS(X, Gather, COLLECTIVE, "e..R..ic")                                                       \
     AS_IS(X, Gatherv, COLLECTIVE, ".......ic")                                                     \
-    AS_IS(X, Scatter, COLLECTIVE, "......oc")                                                      \
+    AS_IS(X, Scatter, COLLECTIVE, "R..e..oc")                                                      \
     AS_IS(X, Scatterv, COLLECTIVE, ".......oc")                                                    \
     AS_IS(X, Allgatherv, COLLECTIVE, ".......c")                                                   \
     AS_IS(X, Alltoallv, COLLECTIVE, "........c")                                                   \
@@ -100,9 +103,10 @@
     AS_IS(X, Comm_create_group, OPAQUE, "")                                                        \
     AS_IS(X, Win_fence, OPAQUE, "")                                                                \
     AS_IS(X, Win_free, OPAQUE, "")                                                                 \
-    AS_IS(X, Buffer_detach, OPAQUE, "")                                                            \
-    AS_IS(X, Bsend, LOCAL, "")                                                                     \
-    AS_IS(X, Ibsend, LOCAL, "")                                                                    \
+    AS_IS(X, Buffer_detach, DETACH, "")                                                            \
+    AS_IS(X, Bsend, BUFFERED_SEND, ".ndptc")                                                       \
+    AS_IS(X, Irsend, SEND, ".ndptcr")                                                              \
+    AS_IS(X, Ibsend, BUFFERED_SEND, ".ndptc")                                                      \
     AS_IS(X, Rsend, LOCAL, "")                                                                     \
     AS_IS(X, Mrecv, LOCAL, "")                                                                     \
     AS_IS(X, Start, LOCAL, "")                                                                     \
@@ -127,7 +131,8 @@ static inline int call_with(MpiFunction *function, const Word *a)
     return function(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11]);
 }
 
-/* The core's one entry. `next` holds the functions to pass the call on to. */
-typedef int Intercept(CallId id, const Word *arguments, MpiFunction *const *next);
+/* The core's one entry. `next` holds the functions to pass the call on to.
+ * `read_clock` says whether the program's thread has asked for the time since its last call. */
+typedef int Intercept(CallId id, const Word *arguments, MpiFunction *const *next, bool read_clock);
 
 #define STRICT_CORE "libmpidiag-strict-core.so"

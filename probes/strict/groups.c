@@ -11,6 +11,10 @@ static Group *world_group;
 static Members *all_members;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
+/* A lock of its own, since the library may call `forget` while another thread holds the other. */
+static Group *all_groups;
+static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
+
 static uint32_t mix(uint32_t hash, uint32_t value)
 {
     return (hash ^ value) * 16777619U + 1;
@@ -72,12 +76,22 @@ static Group *describe(MPI_Comm comm)
     *group = (Group){.id = local->hash + peers->hash, .is_inter = is_inter, .peers = peers};
     PMPI_Comm_rank(comm, &group->rank);
     group->has_strangers = has_strangers(local) || has_strangers(peers);
+    pthread_mutex_lock(&list_lock);
+    group->next = all_groups;
+    all_groups = group;
+    pthread_mutex_unlock(&list_lock);
     return group;
 }
 
 static int forget(MPI_Comm comm, int key, void *group, void *extra)
 {
     (void)comm, (void)key, (void)extra;
+    pthread_mutex_lock(&list_lock);
+    Group **link = &all_groups;
+    while (*link != group)
+        link = &(*link)->next;
+    *link = (*link)->next;
+    pthread_mutex_unlock(&list_lock);
     free(group);
     return MPI_SUCCESS;
 }
@@ -112,4 +126,20 @@ void group_note_child(Group *parent, MPI_Comm child)
     Group *group = group_of(child);
     if (group)
         group->id = mix(birth, group->id);
+}
+
+void groups_record_collectives(Record *record)
+{
+    enum { MAX_LISTED = 256 };
+    int listed = 0;
+    record_open_array(record, "entered");
+    pthread_mutex_lock(&list_lock);
+    for (const Group *group = all_groups; group; group = group->next) {
+        if (listed++ >= MAX_LISTED && group != world_group)
+            continue;
+        record_int(record, NULL, group->id);
+        record_int(record, NULL, group->collectives);
+    }
+    pthread_mutex_unlock(&list_lock);
+    record_close(record);
 }

@@ -1,6 +1,8 @@
 /* Communicators in terms that mean the same on every rank. */
 #pragma once
 
+#include "probes/harness/record.h"
+
 #include <mpi.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -13,7 +15,9 @@ typedef struct Members {
     int ranks[]; /* in MPI_COMM_WORLD; MPI_UNDEFINED for a process outside it */
 } Members;
 
-typedef struct {
+typedef struct Group {
+    struct Group *next;
+    _Atomic int64_t collectives; /* that this process has begun on it */
     uint32_t id;
     uint32_t children;
     int rank; /* this process's */
@@ -29,3 +33,6 @@ Group *group_of(MPI_Comm comm);
 
 /* Tells `child`, which all ranks of `parent` have just made, from others with its members. */
 void group_note_child(Group *parent, MPI_Comm child);
+
+/* As "entered": id, count of collectives, id, count. The newest few hundred groups are listed. */
+void groups_record_collectives(Record *record);

@@ -4,6 +4,7 @@
 #include "probes/strict/deaths.h"
 #include "probes/strict/requests.h"
 #include "probes/strict/session.h"
+#include "probes/strict/transfers.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -111,6 +112,7 @@ static Copy *copy_message(const Visit *visit, const Need *need, bool required)
 static int send_copy(const Visit *visit, Copy *copy)
 {
     const Word *a = visit->arguments;
+    transfer_begin((Word)copy, &copy->need);
     return visit->next[CALL_Issend]((Word)copy->data, (Word)copy->bytes, (Word)MPI_PACKED, a[3],
                                     a[4], (Word)visit->comm, (Word)&copy->request, 0, 0, 0, 0, 0);
 }
@@ -164,55 +166,98 @@ static int exchange(Visit *visit)
         copy_free(copy);
         return result;
     }
+    if (!copy)
+        transfer_begin((Word)pair, &send);
     wait_for(visit, receive);
     result = PMPI_Wait(&pair[0], (MPI_Status *)in[6]);
     wait_for(visit, send);
     int sent =
         copy ? finish_send(visit, copy, MPI_SUCCESS) : PMPI_Wait(&pair[1], MPI_STATUS_IGNORE);
+    transfer_end((Word)pair);
     return result != MPI_SUCCESS ? result : sent;
+}
+
+/* What ranks compare before a collective. Each value is there also negated, so that one maximum
+ * gives the largest and the smallest. */
+typedef struct {
+    int64_t call[2];
+    int64_t root[2];
+    int64_t bytes[2];
+} Intent;
+
+static void add_size(Intent *intent, int64_t bytes)
+{
+    intent->bytes[0] = bytes > intent->bytes[0] ? bytes : intent->bytes[0];
+    intent->bytes[1] = -bytes > intent->bytes[1] ? -bytes : intent->bytes[1];
+}
+
+static Intent intent_of(const Visit *visit, const Need *need)
+{
+    const char *roles = visit->call->roles;
+    int64_t call = visit->call->twin;
+    int64_t root = need->has_root ? need->root : 0;
+    Intent intent = {{call, -call}, {root, -root}, {0, -INT64_MAX}};
+    if (strchr(roles, 'd'))
+        add_size(&intent, need->bytes);
+    for (int i = 0; roles[i] && need->has_root; i++) {
+        const Word *part = visit->arguments + i;
+        MPI_Count size = 0;
+        bool counts = (roles[i] == 'e' && (void *)part[0] != MPI_IN_PLACE) ||
+                      (roles[i] == 'R' && need->root == visit->group->rank);
+        if (counts && (int)part[1] > 0 && (MPI_Datatype)part[2] != MPI_DATATYPE_NULL)
+            PMPI_Type_size_x((MPI_Datatype)part[2], &size);
+        if (counts)
+            add_size(&intent, (int)part[1] * size);
+    }
+    return intent;
 }
 
 /* Waits until all ranks of the communicator have come, and returns whether they have come for the
  * same call and root. Ranks that buffer post this too, so that all post the same, but do not wait.
  */
-static bool meet(const Visit *visit, Need need)
+static bool meet(const Visit *visit, Need *need)
 {
-    int own[4] = {(int)visit->call->twin, need.has_root ? need.root & INT_MAX : 0};
-    own[2] = -own[0];
-    own[3] = -own[1];
-    Copy *copy = copy_new(sizeof own, true);
+    Intent all = intent_of(visit, need);
+    Copy *copy = copy_new(sizeof all, true);
     if (!copy)
         abort();
-    memcpy(copy->data, own, sizeof own);
-    need.needs_all = true;
-    need.converted = visit->call->kind != EVERYONE;
-    wait_for(visit, need);
-    int result = visit->group->is_inter ? PMPI_Ibarrier(visit->comm, &copy->request)
-                                        : PMPI_Iallreduce(MPI_IN_PLACE, copy->data, 4, MPI_INT,
-                                                          MPI_MAX, visit->comm, &copy->request);
+    memcpy(copy->data, &all, sizeof all);
+    Need meeting = *need;
+    meeting.needs_all = true;
+    meeting.converted = visit->call->kind != EVERYONE;
+    wait_for(visit, meeting);
+    int result = visit->group->is_inter
+                     ? PMPI_Ibarrier(visit->comm, &copy->request)
+                     : PMPI_Iallreduce(MPI_IN_PLACE, copy->data, sizeof all / sizeof(int64_t),
+                                       MPI_INT64_T, MPI_MAX, visit->comm, &copy->request);
     if (result == MPI_SUCCESS && !copy_await(copy, &result))
         return true;
-    bool agreed = result != MPI_SUCCESS || memcmp(copy->data, own, sizeof own) == 0;
+    if (result == MPI_SUCCESS)
+        memcpy(&all, copy->data, sizeof all);
     copy_free(copy);
-    return agreed;
+    need->sizes_differ = all.bytes[0] > -all.bytes[1];
+    return all.call[0] == -all.call[1] && all.root[0] == -all.root[1];
 }
 
 static int collective(Visit *visit)
 {
     Need need = read_arguments(visit, NEED_COLLECTIVE);
+    if (visit->group)
+        need.sequence = ++visit->group->collectives;
     if (is_nonblocking(visit) || !visit->group || visit->group->has_strangers ||
         !session_has_all_ranks())
         return operate(visit, need);
-    if (!meet(visit, need)) {
+    if (!meet(visit, &need)) {
         /* Going on would mix one call's data into another's. mpidiag ends the program. */
         need.needs_all = true;
+        need.sizes_differ = false;
         wait_for(visit, need);
         for (int found = 0;; clock_sleep(0.01))
             PMPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, visit->comm, &found, MPI_STATUS_IGNORE);
     }
     /* A rank that only gives data could leave, if the library had room for it. */
-    need.converted =
-        need.has_root && (need.root == visit->group->rank) == !strchr(visit->call->roles, 'i');
+    need.converted = !need.sizes_differ && need.has_root &&
+                     (need.root == visit->group->rank) == !strchr(visit->call->roles, 'i');
     return operate(visit, need);
 }
 
@@ -239,6 +284,14 @@ static int finalize(Visit *visit)
     return result;
 }
 
+static int detach(const Visit *visit)
+{
+    wait_for(visit, unknown_need);
+    int result = pass_on(visit);
+    transfers_end_buffered();
+    return result;
+}
+
 static int dispatch(Visit *visit)
 {
     const Word *a = visit->arguments;
@@ -259,6 +312,13 @@ static int dispatch(Visit *visit)
         return requests_complete(visit);
     case FINALIZE:
         return finalize(visit);
+    case BUFFERED_SEND: {
+        Need need = read_arguments(visit, NEED_SEND);
+        transfer_begin_buffered(&need);
+        break;
+    }
+    case DETACH:
+        return detach(visit);
     case OPAQUE:
         wait_for(visit, unknown_need);
         break;
@@ -273,7 +333,7 @@ static int dispatch(Visit *visit)
 
 Intercept strict_intercept;
 
-int strict_intercept(CallId id, const Word *arguments, MpiFunction *const *next)
+int strict_intercept(CallId id, const Word *arguments, MpiFunction *const *next, bool read_clock)
 {
     static bool checking;
     const Call *call = &calls[id];
@@ -285,9 +345,15 @@ int strict_intercept(CallId id, const Word *arguments, MpiFunction *const *next)
             checking = session_begin(call->name);
         return result;
     }
-    Visit visit = {.call = call, .arguments = arguments, .next = next, .waiter = watch_self()};
+    Visit visit = {.call = call,
+                   .arguments = arguments,
+                   .next = next,
+                   .waiter = watch_self(),
+                   .read_clock = read_clock};
     bool polls = call->kind == PEEK || (call->kind >= TEST && call->kind <= TEST_SOME);
     session_enter(call->name);
+    if (!polls)
+        watch_note_other_call(visit.waiter);
     int result = dispatch(&visit);
     if (!polls)
         publish(&visit, 0, false);

@@ -1,5 +1,7 @@
 #include "probes/strict/requests.h"
 
+#include "probes/strict/transfers.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,6 +40,8 @@ static Slot *slot_of(MPI_Request request)
 void requests_remember(MPI_Request request, const Need *need, Copy *copy)
 {
     Slot *slot = slot_of(request);
+    if (!copy)
+        transfer_begin((Word)request, need);
     pthread_mutex_lock(&lock);
     slot->request = request;
     slot->need = *need;
@@ -75,6 +79,7 @@ static Copy *forget(Held *held)
 {
     Slot *slot = slot_of(held->request);
     Copy *copy = held->copy;
+    transfer_end((Word)held->request);
     pthread_mutex_lock(&lock);
     if (slot->request == held->request)
         slot->need = unknown_need;
@@ -97,7 +102,8 @@ static void let_go(const Batch *batch, int i)
 
 static bool is_buffered(const Batch *batch, int i)
 {
-    return batch->held[i].copy && watch_buffers();
+    const Copy *copy = batch->held[i].copy;
+    return copy && (copy->cancelled || watch_buffers());
 }
 
 static bool has_ended(MPI_Request request)
@@ -150,6 +156,14 @@ static int first_copy(const Batch *batch)
     return -1;
 }
 
+static int first_buffered(const Batch *batch)
+{
+    for (int i = 0; i < batch->count; i++)
+        if (is_buffered(batch, i))
+            return i;
+    return -1;
+}
+
 /* Makes the call on this request alone, as Fortran bindings only take back those that completed. */
 static int complete_one(const Batch *batch, int i)
 {
@@ -164,10 +178,10 @@ static int complete_one(const Batch *batch, int i)
 static int wait_any(const Batch *batch)
 {
     publish(batch->visit, list_needs(batch->visit->waiter->needs, batch), false);
-    int send = first_copy(batch);
-    for (int i = 0; send >= 0; i = (i + 1) % batch->count) {
-        if (watch_buffers())
-            return complete_one(batch, send);
+    bool has_copy = first_copy(batch) >= 0;
+    for (int i = 0; has_copy; i = (i + 1) % batch->count) {
+        if (is_buffered(batch, i))
+            return complete_one(batch, i);
         if (batch->all[i] != MPI_REQUEST_NULL && has_ended(batch->all[i]))
             break;
     }
@@ -177,8 +191,7 @@ static int wait_any(const Batch *batch)
 static bool is_listed(const Waiter *waiter, const Need *need)
 {
     for (const Need *other = waiter->needs; other < waiter->needs + waiter->count; other++)
-        if (other->kind == need->kind && other->peer == need->peer && other->tag == need->tag &&
-            other->comm == need->comm)
+        if (needs_are_alike(other, need))
             return true;
     return false;
 }
@@ -186,6 +199,10 @@ static bool is_listed(const Waiter *waiter, const Need *need)
 void note_empty_poll(const Visit *visit, const Need *needs, int count)
 {
     Waiter *waiter = visit->waiter;
+    if (visit->read_clock) {
+        publish(visit, 0, false);
+        return;
+    }
     for (int i = 0; i < count; i++) {
         if (waiter->count == MAX_NEEDS || is_listed(waiter, &needs[i]))
             continue;
@@ -200,10 +217,10 @@ static int test_buffered(const Batch *batch, int send)
     if (batch->kind == TEST_ANY || batch->kind == TEST_SOME)
         return complete_one(batch, send);
     for (int i = 0; i < batch->count; i++)
-        if (!batch->held[i].copy && !has_ended(batch->all[i]))
+        if (!is_buffered(batch, i) && !has_ended(batch->all[i]))
             return pass_on(batch->visit);
     for (int i = 0; i < batch->count; i++)
-        if (batch->held[i].copy)
+        if (is_buffered(batch, i))
             let_go(batch, i);
     return pass_on(batch->visit);
 }
@@ -211,7 +228,7 @@ static int test_buffered(const Batch *batch, int send)
 /* A poll that finds nothing is no move, so a loop of them can be seen to wait. */
 static int test(const Batch *batch)
 {
-    int send = watch_buffers() ? first_copy(batch) : -1;
+    int send = first_buffered(batch);
     int result = send >= 0 ? test_buffered(batch, send) : pass_on(batch->visit);
     int flag_at = batch->kind == TEST ? 1 : batch->kind == TEST_ANY ? 3 : 2;
     Need needs[MAX_NEEDS];
@@ -220,6 +237,18 @@ static int test(const Batch *batch)
     else
         note_empty_poll(batch->visit, needs, list_needs(needs, batch));
     return result;
+}
+
+/* A send from a copy counts as buffered already, which a cancellation may always find. Few
+ * libraries could cancel the synchronous send that stands for it. */
+static int cancel(const Batch *batch)
+{
+    if (batch->held[0].copy) {
+        batch->held[0].copy->cancelled = true;
+        return MPI_SUCCESS;
+    }
+    requests_remember(batch->all[0], &unknown_need, NULL);
+    return pass_on(batch->visit);
 }
 
 static int dispatch(const Batch *batch)
@@ -231,6 +260,8 @@ static int dispatch(const Batch *batch)
     case WAIT_ANY:
     case WAIT_SOME:
         return wait_any(batch);
+    case CANCEL:
+        return cancel(batch);
     case FREE:
         if (batch->held[0].copy)
             let_go(batch, 0);
@@ -244,7 +275,7 @@ int requests_complete(Visit *visit)
 {
     const Word *a = visit->arguments;
     Kind kind = visit->call->kind;
-    bool single = kind == WAIT || kind == TEST || kind == FREE;
+    bool single = kind == WAIT || kind == TEST || kind == CANCEL || kind == FREE;
     Held few[FEW_REQUESTS];
     Batch batch = {visit, kind, (MPI_Request *)a[single ? 0 : 1], single ? 1 : (int)a[0], few};
     if (!batch.all || batch.count <= 0)

@@ -12,6 +12,10 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <time.h>
+#include <unistd.h>
 
 enum { MAX_MODULES = 1024 };
 
@@ -22,6 +26,8 @@ static MpiFunction *in_library[CALL_COUNT];
 static MpiFunction *in_next_tool[CALL_COUNT];
 static Intercept *intercept;
 static _Thread_local bool inside __attribute__((tls_model("initial-exec")));
+
+static _Thread_local bool read_clock __attribute__((tls_model("initial-exec")));
 
 static int list_module(struct dl_phdr_info *info, size_t size, void *data)
 {
@@ -85,7 +91,8 @@ static inline int enter(CallId id, const Word *arguments, MpiFunction *const *ne
     if (inside || !intercept)
         return call_with(next[id], arguments);
     inside = true;
-    int result = intercept(id, arguments, next);
+    int result = intercept(id, arguments, next, read_clock);
+    read_clock = false;
     inside = false;
     return result;
 }
@@ -103,3 +110,41 @@ static inline int enter(CallId id, const Word *arguments, MpiFunction *const *ne
     ENTRY(PMPI_##name, CALL_##name, in_library)
 
 STRICT_CALLS(ENTRIES)
+
+/* A loop of polls that looks at the clock may have a deadline, so it never counts as waiting.
+ * Allocators ask for the time before any constructor has run, and could not bear a dlsym. */
+static int (*next_clock_gettime)(clockid_t, struct timespec *);
+
+__attribute__((constructor)) static void find_clock(void)
+{
+    next_clock_gettime = dlsym(RTLD_NEXT, "clock_gettime");
+}
+
+int clock_gettime(clockid_t clock, struct timespec *now)
+{
+    read_clock = true;
+    if (!next_clock_gettime)
+        return (int)syscall(SYS_clock_gettime, clock, now);
+    return next_clock_gettime(clock, now);
+}
+
+int entry_gettimeofday(struct timeval *now, void *zone) __asm__("gettimeofday");
+int entry_gettimeofday(struct timeval *now, void *zone)
+{
+    struct timespec exact;
+    if (zone)
+        return (int)syscall(SYS_gettimeofday, now, zone);
+    clock_gettime(CLOCK_REALTIME, &exact);
+    if (now)
+        *now = (struct timeval){exact.tv_sec, exact.tv_nsec / 1000};
+    return 0;
+}
+
+time_t time(time_t *seconds)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    if (seconds)
+        *seconds = now.tv_sec;
+    return now.tv_sec;
+}

@@ -18,10 +18,13 @@ typedef enum {
     TEST_ALL,
     TEST_ANY,
     TEST_SOME,
+    CANCEL,
     FREE,
     EVERYONE, /* a collective that needs all of its ranks */
     COLLECTIVE,
     OPAQUE, /* waits for ranks that its arguments do not tell */
+    BUFFERED_SEND,
+    DETACH,
     LOCAL,
     INIT,
     ABORT,
@@ -43,6 +46,7 @@ typedef struct {
     MPI_Comm comm;
     Group *group;
     int64_t count;
+    bool read_clock; /* the thread has, since its last call */
     MPI_Request *request;
     MPI_Comm *child;
 } Visit;

@@ -6,6 +6,7 @@
 #include "probes/harness/stack.h"
 #include "probes/strict/orders.h"
 #include "probes/strict/tasks.h"
+#include "probes/strict/transfers.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -180,6 +181,8 @@ static void record_need(Record *record, const Need *need)
     record_int(record, "comm", need->comm);
     if (need->has_root)
         record_int(record, "root", need->root);
+    record_int(record, "sequence", need->sequence);
+    record_flag(record, "sizes_differ", need->sizes_differ);
     record_flag(record, "converted", need->converted);
     record_flag(record, "needs_all", need->needs_all);
     if (need->members && need->peer == ANY)
@@ -193,9 +196,10 @@ static void log_state(const Threads *waiting)
     log_begin(&record, waiting ? REC_BLOCKED : REC_MOVING);
     record_open_array(&record, "threads");
     for (int i = 0, logged = 0; waiting && i < MAX_WAITERS && logged < MAX_LOGGED_WAITERS; i++) {
-        const Waiter *waiter = &waiters[i];
+        Waiter *waiter = &waiters[i];
         if (!waiter->tid || !has_thread(waiting, waiter->tid))
             continue;
+        waiter->logged_moves = waiter->moves;
         logged++;
         record_open_object(&record, NULL);
         record_text(&record, "call", waiter->call);
@@ -208,7 +212,11 @@ static void log_state(const Threads *waiting)
         record_close(&record);
     }
     record_close(&record);
-    record_flag(&record, "more_threads", waiting && waiting->count > MAX_LOGGED_WAITERS);
+    if (waiting) {
+        groups_record_collectives(&record);
+        bool whole = transfers_record(&record) && waiting->count <= MAX_LOGGED_WAITERS;
+        record_flag(&record, "more_threads", !whole);
+    }
     log_write(&record);
     log_flush();
 }
@@ -250,6 +258,18 @@ static bool look(Threads *waiting, double now)
             waiting->tids[waiting->count++] = tid;
     }
     return moved;
+}
+
+void watch_note_other_call(const Waiter *waiter)
+{
+    if (!waiter->polling || !waiter->count || waiter->moves != waiter->logged_moves)
+        return;
+    static Record record;
+    pthread_mutex_lock(&logging);
+    log_begin(&record, REC_GAVE_UP);
+    log_write(&record);
+    log_flush();
+    pthread_mutex_unlock(&logging);
 }
 
 bool watch_buffers(void)

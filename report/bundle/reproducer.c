@@ -1,4 +1,5 @@
 #include "common/fields.h"
+#include "common/rundir.h"
 #include "common/settings.h"
 #include "common/words.h"
 #include "report/bundle/ticket.h"
@@ -103,6 +104,16 @@ static const char *say_configuration(const json_t *used, const json_t *plan)
         baselines ? say(" --baselines <(printf %%s %s)", quoted(say_value(baselines))) : "");
 }
 
+/* A run does not keep the program's arguments, which may be secret. */
+static const char *say_checked_command(const json_t *command)
+{
+    const char *text = say_command(command);
+    if (!g_str_has_suffix(text, COMMAND_REST))
+        return text;
+    return say("%.*s${ARGUMENTS?set it to the rest of the command, which was not recorded}",
+               (int)(strlen(text) - strlen(COMMAND_REST)), text);
+}
+
 void render_reproducer(GString *out, const Document *document, const RenderOptions *options)
 {
     (void)options;
@@ -120,9 +131,10 @@ void render_reproducer(GString *out, const Document *document, const RenderOptio
     g_string_append_printf(out, "\nmpidiag=%s\n[ -x \"$mpidiag\" ] || mpidiag=mpidiag\n",
                            quoted(field_text(context, "program")));
     if (json_object_get(plan, "command"))
-        g_string_append_printf(
-            out, "exec \"${MPIDIAG:-$mpidiag}\" strict --stall %g \"$@\" -- %s\n",
-            field_number(settings, "sweep.stall"), say_command(json_object_get(plan, "command")));
+        g_string_append_printf(out,
+                               "exec \"${MPIDIAG:-$mpidiag}\" strict --stall %g \"$@\" -- %s\n",
+                               field_number(settings, "sweep.stall"),
+                               say_checked_command(json_object_get(plan, "command")));
     else
         g_string_append_printf(out, "exec \"${MPIDIAG:-$mpidiag}\" run %s \"$@\"\n",
                                plan ? say_configuration(settings, plan) : "");

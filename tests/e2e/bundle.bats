@@ -66,7 +66,7 @@ unpack() {
     jq -e '.findings[0].code == "dead-link"' ../fail/summary.json
     summary_has '.run.context.reservation == "mending" and .run.context.environment.SLURM_MEM_PER_NODE == "300"
         and (.steps[1] | .cpus_per_task == 2 and .ranks_per_node == 1)'
-    cmp reproduce.sbatch "$OUT/context/job-script.txt"
+    diff <(grep ^#SBATCH reproduce.sbatch | tr -d "'") <(grep ^#SBATCH "$OUT/context/job-script.txt" | tr -d "'")
 }
 
 # bats test_tags=long
@@ -78,7 +78,7 @@ unpack() {
     lab run mpidiag bundle run --output bundle.tar.gz
     unpack
     OUT=$LAB_DIR/home/again
-    lab run sbatch unpacked/reproduce.sbatch --out "$OUT"
+    lab run env ARGUMENTS=10 sbatch unpacked/reproduce.sbatch --out "$OUT"
     eventually test -e "$OUT/report.txt"
     only_problem unsafe-send '.ranks == [0, 1] and .hosts == ["n1"]'
 }

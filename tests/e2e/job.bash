@@ -6,6 +6,7 @@ load "${BASH_SOURCE[0]%/*}/lab"
 LAB_DIR=/tmp/mpidiag-job-$(cksum <<<"$BATS_FILE_TMPDIR" | cut -d" " -f1)
 OUT=$LAB_DIR/home/run
 export STAGED=$LAB_DIR/opt/staged
+export INJECT=$LAB_DIR/opt/inject.so
 
 setup_file() {
     lab_up 2
@@ -22,6 +23,7 @@ teardown() {
     lab run scancel --quiet --partition=debug
     eventually queue_is_empty
     rm -f "$LAB_DIR/home/stop"
+    for node in n1 n2; do lab on $node rm -f /tmp/prolog || true; done
 }
 
 # queue OPTION...: sets JOB.

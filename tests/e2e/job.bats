@@ -56,6 +56,32 @@ shows() {
     first_is job-state '[]' '[]' COMPLETED
 }
 
+@test "no blocking call returns oddly while it is sampled, or its sampler is killed" {
+    queue --wrap "srun $LAB_DIR/opt/fragile"
+    eventually printed ready
+    ask --duration 1
+    grep -q wait_in_every_way "$OUT"/steps/*/*.jsonl
+    summary_has '.run.subject.longest_stop_seconds == 0'
+    for seconds in 0.1 0.2 0.3 0.4; do
+        run -137 lab run srun --jobid="$JOB" --overlap timeout -s KILL $seconds \
+            "$LAB_DIR/opt/libexec/mpidiag/mpidiag-sampler" "$JOB" 1
+    done
+    ends_well
+}
+
+@test "where the kernel refuses sampling it says so, and only --hold stops a thread" {
+    stage mpirun "$STAGED" sleep 2
+    for node in n1 n2; do
+        lab on $node sh -c "echo 'echo export LD_PRELOAD=$INJECT; echo export FAULT=no-perf' >/tmp/prolog"
+    done
+    ask --duration 1.5
+    first_is hang '["n2"]' '[2]' "doze at $(line_of DOZE)"
+    summary_has '.run.subject.longest_stop_seconds == 0 and (.not_checked[0] | test("perf_event_paranoid.*--hold"))'
+    ask --duration 1.5 --hold
+    first_is hang '["n2"]' '[2]' "MPI_Allreduce at $(line_of SOLVE)"
+    summary_has '.run.subject.longest_stop_seconds > 0'
+}
+
 @test "a pending job is told whether it can start" {
     queue --hold --wrap true
     ask

@@ -112,15 +112,20 @@ python_program() {
     ends_well
 }
 
-@test "healthy: no system call fails, and no rank stays stopped, through 50 kills of the sampler" {
-    stage "${SRUN[@]}" "$STAGED" fragile
-    cp "$ROOT/tests/faults/kill_sampler.py" "$LAB_DIR/opt"
-    for node in n1 n2; do
-        lab run srun --jobid="$JOB" --overlap -N1 -n1 -w $node /usr/bin/python3 \
-            "$LAB_DIR/opt/kill_sampler.py" "$LAB_DIR/opt/libexec/mpidiag/mpidiag-sampler" "$JOB" 25
+@test "healthy: no blocking call returns oddly in 100 runs of job, nor with 100 samplers killed" {
+    queue --wrap "srun $LAB_DIR/opt/fragile"
+    eventually printed ready
+    for _ in $(seq 100); do
+        ask --duration 1
+        summary_has '.run.subject.processes == 1'
     done
-    ask
-    is_healthy
+    for _ in $(seq 100); do
+        ask --duration 1 &
+        eventually lab root pgrep -x mpidiag-sampler
+        sleep "0.$((RANDOM % 9))$((RANDOM % 10))"
+        lab root pkill -KILL -x mpidiag-sampler || true
+        wait $!
+    done
     ends_well
 }
 

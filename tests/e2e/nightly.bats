@@ -161,7 +161,7 @@ reasons() { lab run sinfo -h -N -t drain -o '%N %E' | cut -d, -f1 | xargs -d '\n
     lab run flock state/lock sleep 2 &
     eventually sh -c "! flock -n $STATE/lock true"
     run -3 nightly --probes eager
-    [[ $output == *'another pass is still running'* ]]
+    [[ $output == *'another mpidiag is still running'* ]]
     wait $!
     eventually none_pending
     eventually is_idle 'n[1-2]'

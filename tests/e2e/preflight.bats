@@ -39,7 +39,17 @@ answered() { [ "$(cat "$LAB_DIR/home/answer")" = "$1" ]; }
     fly --budget 100 --out "$OUT"
     answered '2 n[1-2,4]'
     [ "$(cat "$LAB_DIR/home/ran")" = 'n1 n2 n4' ]
-    summary_has '.findings[0] | .code == "corruption" and .hosts == ["n3"]'
+    OUT=$(echo "$OUT"/mpidiag-*) summary_has '.findings[0] | .code == "corruption" and .hosts == ["n3"]'
+}
+
+@test "the job's own MPI settings and directory cost it no node" {
+    lab_up 2
+    for setting in 'export SLURM_MPI_TYPE=pmi2' 'cd /usr' 'cd /tmp' 'export OMPI_MCA_btl=self,vader' 'export OMPI_MCA_pml=none'; do
+        lab run sbatch -N2 --exclusive -o told --wrap "$setting; mpidiag preflight --budget 60 && echo enough"
+        eventually queue_is_empty
+        [ "$(tail -n 2 "$LAB_DIR/home/told" | xargs)" = 'n[1-2] enough' ] || { cat "$LAB_DIR/home/told" && false; }
+    done
+    [ -z "$(find "$LAB_DIR/home" -name 'mpidiag-*')" ]
 }
 
 # bats test_tags=long

@@ -58,9 +58,11 @@ limited() { if [ -n "${SANITIZED:-}" ]; then "$@"; else prlimit --as=$((256 << 2
     grep -qx ' *hosts: host\[1-2,4\] -> host\[1-2\]' ticket.md
 }
 
-@test "a bundle holds the job's script without its secrets, unless that is unwanted" {
+@test "a bundle holds the outline of the job's script, and all or none of it on request" {
     printf '%s\n' '#!/bin/bash' '#SBATCH -A narwhal --partition=quokka,okapi' 'export API_TOKEN=hunter2' 'srun app' >run/job.sbatch
-    mpidiag bundle run --redact --output with.tar.gz
+    mpidiag bundle run --output outline.tar.gz
+    [ "$(tar xOf outline.tar.gz --wildcards '*/job.sbatch' | tail -n 2)" = $'#SBATCH -A narwhal --partition=quokka,okapi\nsrun app' ]
+    mpidiag bundle run --script --redact --output with.tar.gz
     diff <(tar xOf with.tar.gz --wildcards '*/job.sbatch' | sed 's/[0-9]//g') - <<'END'
 #!/bin/bash
 #SBATCH -A account --partition=partition,partition
@@ -155,7 +157,7 @@ END
     chmod 640 real/file
     install -m 644 /dev/null link.mapping.json
     mpidiag bundle run --redact --output link
-    [[ -L link && $(stat -c %a real/file link.mapping.json | xargs) == '640 600' ]]
+    [[ -L link && $(stat -c %a real/file link.mapping.json | xargs) == '600 600' ]]
     tar tf real/file | grep -q ticket.md
     [ "$(find real -type f | wc -l)" = 2 ]
 }

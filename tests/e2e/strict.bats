@@ -41,7 +41,6 @@ judges_exchange() {
     judges_exchange '' /usr/bin/python3 "$ROOT/tests/programs/exchange.py"
 }
 
-# bats test_tags=long
 @test "strict understands requests, Sendrecv, collectives and communicators" {
     for pattern in isend_wait isend_test persistent sendrecv barrier two_comms unreceived; do
         run -2 strict "$PROGRAMS/patterns" $pattern
@@ -74,6 +73,7 @@ judges_exchange() {
 early_bcast unsafe-send only if a collective returns
 skipped_reduce unsafe-send rank 1 calls MPI_Reduce, which rank 0 skips
 two_roots hang rank 0 calls MPI_Bcast with root 0, and rank 1 with root 1
+two_sizes hang different sizes
 two_collectives hang rank 0 calls MPI_Bcast where rank 1 calls MPI_Barrier
 END
 }
@@ -101,6 +101,33 @@ END
     has_logged 0 blocked
     run -0 strict "$PROGRAMS/patterns" threads
     run -0 strict "$PROGRAMS/patterns" polls_two : -n 1 "$PROGRAMS/patterns" polls_two
+}
+
+@test "a slow operation, a deadline and a cancelled send end no program" {
+    for pattern in slow_operation deadline cancels; do
+        run -0 strict "$PROGRAMS/patterns" $pattern
+        summary_has '.not_checked == []'
+    done
+    run -0 strict "$PROGRAMS/patterns" polls_until_alarm
+    summary_has '.not_checked[0] | test("later sends")'
+}
+
+@test "a transfer that takes many stall times ends no program, wherever the other rank waits" {
+    lab_up 2
+    OUT=$LAB_DIR/home/run
+    throttle n2 20mbit
+    run -0 lab run mpidiag strict --stall 0.3 --out "$OUT" -- srun --mpi=pmix -N2 "$LAB_DIR/opt/patterns" long_transfers
+    has_logged 0 blocked
+    has_logged 1 blocked
+}
+
+@test "a loop of polls that may never end is told of, and left to run" {
+    mpidiag strict --stall 0.3 --out "$OUT" -- mpirun.openmpi --oversubscribe -n 2 "$PROGRAMS/patterns" wrong_tag_polls 2>"$OUT.told" 3>&- &
+    checker=$!
+    eventually grep -q 'Rank 1 .* polls in MPI_Iprobe from rank 0, tag 1' "$OUT.told"
+    kill "$checker"
+    wait "$checker" || [ $? = 3 ]
+    only_problem incomplete 'any(.details[]; test("polls in MPI_Iprobe"))'
 }
 
 @test "a correct program passes with its output untouched" {

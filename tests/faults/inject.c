@@ -3,7 +3,9 @@
  *   FAULT       hang, spin, segv, abort, kill, stop, exit, error, slow, leak, flip, flip-sent:
  *               what happens in FAULT_CALL. Or lie and refuse, about the thread level;
  *               other-winner, in the FAULT_AT-th Ibcast; drop-delete, of attribute callbacks;
- *               no-cma, which refuses process_vm_readv; starve, as a CPU quota would;
+ *               no-cma and no-perf, which refuse process_vm_readv and perf_event_open;
+ *               no-locks, under which every lock of a file is granted;
+ *               starve, as a CPU quota would;
  *               pause, whose timer holds the main thread for 150 ms twice a second;
  *               late, whose slow MPI_Init ends last and dies of a message that comes before;
  *               slow-polls, whose first 50 MPI_Testall each take 0.1 s and complete nothing.
@@ -12,9 +14,12 @@
  *   FAULT_RANK, FAULT_HOST, FAULT_PROBE   where; everywhere if unset */
 #include "tests/faults/fault.h"
 
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <mpi.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/uio.h>
@@ -200,6 +205,31 @@ ssize_t process_vm_readv(pid_t pid, const struct iovec *local, unsigned long loc
         return syscall(SYS_process_vm_readv, pid, local, local_count, remote, remote_count, flags);
     errno = EPERM;
     return -1;
+}
+
+int flock(int fd, int operation)
+{
+    return fault_is("no-locks") ? 0 : (int)syscall(SYS_flock, fd, operation);
+}
+
+int fcntl(int fd, int command, long argument)
+{
+    enum { SET_LOCK = 6 };
+    if (command == SET_LOCK && fault_is("no-locks"))
+        return 0;
+    return (int)syscall(SYS_fcntl, fd, command, argument);
+}
+
+__attribute__((constructor)) static void refuse_perf(void)
+{
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EACCES),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    if (fault_is("no-perf") && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0)
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules});
 }
 
 static void doze(int number)

@@ -1,6 +1,7 @@
 /* patterns NAME: ways in which two ranks can wait for each other, rightly or wrongly. */
 #include <mpi.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -179,9 +180,15 @@ static void wrong_tag_requests(void)
         MPI_Isend(&out, 1, MPI_INT, other, 0, MPI_COMM_WORLD, &requests[1]);
     else
         MPI_Irecv(&in, 1, MPI_INT, other, 1, MPI_COMM_WORLD, &requests[1]);
-    while (rank && !found)
-        MPI_Testall(2, requests, &found, MPI_STATUSES_IGNORE);
     MPI_Waitsome(2, requests, &found, indices, MPI_STATUSES_IGNORE);
+}
+
+static void wrong_tag_polls(void)
+{
+    if (rank == 0)
+        put(0, MPI_COMM_WORLD);
+    for (int found = 0; rank == 1 && !found;)
+        MPI_Iprobe(other, 1, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
 }
 
 /* Right with buffering, and prints what arrived: the sender changes its buffer after each send. */
@@ -244,6 +251,87 @@ static void sums(void)
         printf("%d\n", in);
 }
 
+/* The next ones are right, however long they take. This one's operation takes two seconds. */
+static void add_slowly(void *from, void *to, int *count, MPI_Datatype *type)
+{
+    if (rank == 0)
+        sleep(2);
+    *(int *)to += *(int *)from;
+}
+
+static void slow_operation(void)
+{
+    MPI_Op op;
+    MPI_Op_create(add_slowly, 1, &op);
+    MPI_Allreduce(&out, &in, 1, MPI_INT, op, MPI_COMM_WORLD);
+    MPI_Ireduce(&out, &in, 1, MPI_INT, op, 0, MPI_COMM_WORLD, requests);
+    MPI_Wait(requests, MPI_STATUS_IGNORE);
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+/* Over a slow link. Only the first pair waits in matching calls. */
+static void long_transfers(void)
+{
+    enum { BYTES = 4 << 20 };
+    static char bytes[BYTES];
+    for (int waiter = -1; waiter < 2; waiter++) {
+        if (rank == 0)
+            MPI_Isend(bytes, BYTES, MPI_CHAR, other, 0, MPI_COMM_WORLD, requests);
+        else
+            MPI_Irecv(bytes, BYTES, MPI_CHAR, other, 0, MPI_COMM_WORLD, requests);
+        if (rank == waiter)
+            MPI_Barrier(MPI_COMM_WORLD);
+        MPI_Wait(requests, MPI_STATUS_IGNORE);
+        if (rank != waiter)
+            MPI_Barrier(MPI_COMM_WORLD);
+    }
+}
+
+static void deadline(void)
+{
+    int done = 0;
+    if (rank == 0) {
+        MPI_Isend(&out, 1, MPI_INT, other, 0, MPI_COMM_WORLD, requests);
+        for (double until = MPI_Wtime() + 2.5; !done && MPI_Wtime() < until;)
+            MPI_Test(requests, &done, MPI_STATUS_IGNORE);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 0)
+        MPI_Wait(requests, MPI_STATUS_IGNORE);
+    else
+        take(0, MPI_COMM_WORLD);
+}
+
+static volatile sig_atomic_t rang;
+
+static void ring(int number)
+{
+    rang = 1;
+}
+
+static void polls_until_alarm(void)
+{
+    int found = 0;
+    signal(SIGALRM, ring);
+    alarm(rank ? 0 : 3);
+    while (rank == 0 && !rang)
+        MPI_Iprobe(other, 1, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+    (rank ? put : take)(0, MPI_COMM_WORLD);
+}
+
+static void cancels(void)
+{
+    MPI_Isend(&out, 1, MPI_INT, other, 0, MPI_COMM_WORLD, requests);
+    MPI_Cancel(requests);
+    MPI_Wait(requests, MPI_STATUS_IGNORE);
+}
+
+static void two_sizes(void)
+{
+    int all[2];
+    MPI_Gather(&out, 1, rank ? MPI_CHAR : MPI_INT, all, 1, MPI_INT, 0, MPI_COMM_WORLD);
+}
+
 static void stuck(void)
 {
     while (rank == 1)
@@ -289,12 +377,19 @@ int main(int argc, char **argv)
     PATTERN(aborts);
     PATTERN(wrong_tag);
     PATTERN(wrong_tag_requests);
+    PATTERN(wrong_tag_polls);
     PATTERN(overtaken);
     PATTERN(early_bcast);
     PATTERN(skipped_reduce);
     PATTERN(two_roots);
     PATTERN(two_collectives);
     PATTERN(sums);
+    PATTERN(slow_operation);
+    PATTERN(long_transfers);
+    PATTERN(deadline);
+    PATTERN(polls_until_alarm);
+    PATTERN(cancels);
+    PATTERN(two_sizes);
     PATTERN(stuck);
     PATTERN(segfaults);
     PATTERN(exits);

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -65,27 +64,11 @@ static int iterate(void)
     return wrong;
 }
 
-/* Any stop makes epoll_wait fail, and it is entered all the time. Returns how often it did. */
-static int be_fragile(void)
-{
-    int failures = 0;
-    int events = epoll_create1(0);
-    struct epoll_event event;
-    for (long i = 0; i % 16 || !solve(told_to_stop()); i++) {
-        for (int j = 0; j < 100000; j++)
-            sink = sink * 0.5 + j;
-        failures += epoll_wait(events, &event, 1, 1) != 0;
-    }
-    return failures;
-}
-
 static int play(const char *scene, int odd, const char *path)
 {
     int wrong = 0;
     if (strcmp(scene, "iterate") == 0 || strcmp(scene, "hoard") == 0)
         wrong = iterate();
-    else if (strcmp(scene, "fragile") == 0)
-        wrong = be_fragile();
     else if (strcmp(scene, "compute") == 0 || (odd && strcmp(scene, "serial") == 0))
         crunch();
     else if (strcmp(scene, "send") == 0)

@@ -1,0 +1,100 @@
+#include "launch/slurm/template.h"
+
+#include "common/install.h"
+#include "common/rundir.h"
+#include "common/words.h"
+#include "launch/argv.h"
+#include "launch/request.h"
+
+static bool matches(const char *pattern, const char *text)
+{
+    return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
+}
+
+/* One line may hold several options. */
+static bool take_directive(Template *template, const char *line, GError **error)
+{
+    g_auto(GStrv) words = NULL;
+    if (matches("^\\s*(#|$)", line))
+        return true;
+    if (!g_shell_parse_argv(line, NULL, &words, error))
+        return false;
+    for (char **word = words; *word; word++) {
+        if (matches("^(-[Nto]|--(nodes|time|output))$", *word) && word[1])
+            word++;
+        else if (!matches("^(-[Nto]|--(nodes|time|output|exclusive|no-kill|no-requeue)(=|$))",
+                          *word))
+            argv_add(template->options, "%s", *word);
+    }
+    return true;
+}
+
+static bool take_lines(Template *template, char **lines, GError **error)
+{
+    bool in_setup = false;
+    bool found_setup = false;
+    for (char **line = lines; *line; line++) {
+        if (matches("(?i)^\\s*#\\s*(begin|end) site set-?up", *line)) {
+            in_setup = !in_setup;
+            found_setup = !in_setup;
+        } else if (g_str_has_prefix(*line, "#SBATCH")) {
+            if (!take_directive(template, *line + strlen("#SBATCH"), error))
+                return false;
+        } else if (in_setup) {
+            g_string_append_printf(template->setup, "%s\n", *line);
+        } else if (line == lines && g_str_has_prefix(*line, "#!")) {
+            template->interpreter = intern(*line);
+        }
+    }
+    return found_setup ||
+           FAIL(error, "it lacks the lines \"# begin site set-up\" and \"# end site set-up\"");
+}
+
+bool template_read(Template *template, const json_t *settings, GError **error)
+{
+    *template = (Template){"#!/bin/bash", argv_new(NULL, NULL), g_string_new(NULL)};
+    const char *name = field_text(settings, "submit.template");
+    const char *path = strchr(name, '/') || g_str_has_suffix(name, ".sbatch")
+                           ? name
+                           : install_path(INSTALL_SHARE "/sbatch", say("%s.sbatch", name));
+    g_autofree char *text = NULL;
+    g_auto(GStrv) lines =
+        g_file_get_contents(path, &text, NULL, error)
+            ? g_regex_split_simple("\\r\\n|\\r|\\n", skip_bom(text), G_REGEX_RAW, 0)
+            : NULL;
+    if (lines && take_lines(template, lines, error))
+        return true;
+    g_prefix_error(error, "template \"%s\": ", name);
+    return false;
+}
+
+void template_clear(Template *template)
+{
+    g_ptr_array_unref(template->options);
+    g_string_free(template->setup, TRUE);
+}
+
+GPtrArray *template_place_options(const json_t *settings, const char *const *options)
+{
+    static const struct {
+        char letter;
+        const char *name;
+        const char *variable; /* that overrides a script's lines */
+    } placing[] = {{'p', "partition", "SBATCH_PARTITION"},
+                   {0, "reservation", "SBATCH_RESERVATION"},
+                   {'M', "clusters", "SBATCH_CLUSTERS"},
+                   {'w', "nodelist", "SBATCH_NODELIST"},
+                   {'x', "exclude", "SBATCH_EXCLUDE"}};
+    GPtrArray *all = argv_new(NULL, NULL);
+    g_auto(Template) template;
+    template_read(&template, settings, NULL); /* its error is told when a script is made */
+    for (size_t i = 0; i < G_N_ELEMENTS(placing); i++) {
+        char letter = placing[i].letter;
+        const char *value = sbatch_option(argv_words(template.options), letter, placing[i].name);
+        if (value && !g_getenv(placing[i].variable) &&
+            !sbatch_option(options, letter, placing[i].name))
+            argv_add(all, "--%s=%s", placing[i].name, value);
+    }
+    argv_add_all(all, options);
+    return all;
+}
