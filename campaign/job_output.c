@@ -1,7 +1,7 @@
 #include "campaign/job_output.h"
 
 #include "common/words.h"
-#include "diagnose/job_log.h"
+#include "diagnose/output/job_log.h"
 #include "launch/messages.h"
 #include "launch/secrets.h"
 #include "report/explanation.h"
@@ -68,8 +68,8 @@ static GPtrArray *find(const char *path, bool *cut, GError **error)
     if (!messages || !read_log(text, path, cut, error))
         return NULL;
     secrets_hide(text);
-    g_autoptr(GArray) sightings = messages_scan(messages, text->str, text->len);
-    return job_log_findings(sightings);
+    g_autoptr(GArray) matches = messages_scan(messages, text->str, text->len);
+    return job_log_findings(matches);
 }
 
 GPtrArray *job_output_findings(const char *path, GError **error)

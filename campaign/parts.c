@@ -1,6 +1,6 @@
 #include "campaign/parts.h"
 
-#include "campaign/fleet/merged.h"
+#include "campaign/batch/merged.h"
 #include "campaign/verdict.h"
 #include "common/hostlist.h"
 #include "common/records.h"
@@ -32,7 +32,7 @@ GPtrArray *parts_plan(const json_t *settings, const char *const *options)
     const char *partitions = sbatch_partitions(options);
     const char *reservation = sbatch_reservation(options);
     if (!(partitions ? strchr(partitions, ',') : reservation) ||
-        !wants_all_nodes(settings, options) || !fleet_choose_cluster(options, NULL))
+        !wants_all_nodes(settings, options) || !queue_choose_cluster(options, NULL))
         return groups;
     g_autoptr(GPtrArray) nodes = partitions ? slurm_nodes(NULL, NULL) : slurm_offered_nodes(NULL);
     g_autoptr(GPtrArray) asked = nodes_asked_for(nodes, options);
@@ -50,17 +50,17 @@ GPtrArray *parts_plan(const json_t *settings, const char *const *options)
     return groups;
 }
 
-bool parts_fit_cap(const Fleet *fleet, const GPtrArray *groups, GError **error)
+bool parts_fit_cap(const Queue *queue, const GPtrArray *groups, GError **error)
 {
     double node_hours = 0;
     FOR_EACH (const Group, group, groups) {
         g_autoptr(json_t) settings = NULL;
-        g_autoptr(Request) request = fleet_request(fleet, group, &settings, error);
+        g_autoptr(Request) request = queue_request(queue, group, &settings, error);
         if (!request)
             return false;
         node_hours += request->node_hours;
     }
-    double cap = field_number(fleet->settings, "submit.max_node_hours");
+    double cap = field_number(queue->settings, "submit.max_node_hours");
     return node_hours <= cap ||
            FAIL(error,
                 "the %u jobs could take %s node-hours, above the cap of %g; ask for less, or raise "

@@ -5,7 +5,7 @@
 #include "common/hostlist.h"
 #include "common/records.h"
 #include "common/words.h"
-#include "diagnose/deadlock.h"
+#include "diagnose/strict/deadlock.h"
 #include "launch/interrupt.h"
 #include "launch/outdir.h"
 #include "launch/program.h"

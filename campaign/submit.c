@@ -1,6 +1,6 @@
 #include "campaign/submit.h"
 
-#include "campaign/fleet/fleet.h"
+#include "campaign/batch/queue.h"
 #include "campaign/parts.h"
 #include "campaign/verdict.h"
 #include "common/words.h"
@@ -23,11 +23,11 @@ static const char *say_request(const Request *request)
 }
 
 /* `group` is NULL where SLURM is to choose the nodes. */
-static bool queue(const SubmitOrder *order, Fleet *fleet, const Group *group, const char *dir,
-                  GError **error)
+static bool queue_one(const SubmitOrder *order, Queue *queue, const Group *group, const char *dir,
+                      GError **error)
 {
     g_autoptr(json_t) settings = group ? NULL : json_deep_copy(order->settings);
-    g_autoptr(Request) request = group ? fleet_request(fleet, group, &settings, error)
+    g_autoptr(Request) request = group ? queue_request(queue, group, &settings, error)
                                        : request_new(settings, order->options, error);
     if (!request)
         return false;
@@ -37,7 +37,7 @@ static bool queue(const SubmitOrder *order, Fleet *fleet, const Group *group, co
             printf("%s\n# %s\n", script, say_request(request));
         return script;
     }
-    const FleetJob *job = fleet_submit(fleet, settings, &request, dir, NULL, error);
+    const QueuedJob *job = queue_submit(queue, settings, &request, dir, NULL, error);
     if (job)
         fprintf(order->wait ? stderr : stdout, "Submitted job %s%s: %s.\n", job->id,
                 *slurm_cluster() ? say(" on cluster %s", slurm_cluster()) : "",
@@ -46,14 +46,15 @@ static bool queue(const SubmitOrder *order, Fleet *fleet, const Group *group, co
 }
 
 /* All of them or none. */
-static bool queue_parts(const SubmitOrder *order, Fleet *fleet, const GPtrArray *groups,
+static bool queue_parts(const SubmitOrder *order, Queue *queue, const GPtrArray *groups,
                         const char *dir, GError **error)
 {
     bool fine =
-        parts_fit_cap(fleet, groups, error) && (order->dry_run || parts_begin(dir, groups, error));
+        parts_fit_cap(queue, groups, error) && (order->dry_run || parts_begin(dir, groups, error));
     for (guint i = 0; fine && i < groups->len; i++)
-        fine = queue(order, fleet, groups->pdata[i], say("%s/%s", dir, parts_run_name(i)), error);
-    FOR_EACH (const FleetJob, job, fine ? NULL : fleet->jobs) {
+        fine =
+            queue_one(order, queue, groups->pdata[i], say("%s/%s", dir, parts_run_name(i)), error);
+    FOR_EACH (const QueuedJob, job, fine ? NULL : queue->jobs) {
         slurm_cancel(job->id);
         batch_record_state(job->id, job->dir, "CANCELLED");
     }
@@ -66,7 +67,7 @@ int submit_sweep(const SubmitOrder *given, GError **error)
     SubmitOrder placed = *given;
     placed.options = argv_words(options);
     const SubmitOrder *order = &placed;
-    g_auto(Fleet) fleet = {.settings = order->settings,
+    g_auto(Queue) queue = {.settings = order->settings,
                            .options = order->options,
                            .start_wait = INFINITY,
                            .patience = GIVE_UP_SECONDS,
@@ -74,8 +75,9 @@ int submit_sweep(const SubmitOrder *given, GError **error)
     const char *dir = outdir_name(order->out);
     g_autoptr(GPtrArray) groups = parts_plan(order->settings, order->options);
     interrupt_catch();
-    if (groups->len > 1 ? !queue_parts(order, &fleet, groups, dir, error)
-                        : !queue(order, &fleet, groups->len ? groups->pdata[0] : NULL, dir, error))
+    if (groups->len > 1
+            ? !queue_parts(order, &queue, groups, dir, error)
+            : !queue_one(order, &queue, groups->len ? groups->pdata[0] : NULL, dir, error))
         return EXIT_UNKNOWN;
     if (order->dry_run)
         return 0;
@@ -84,5 +86,5 @@ int submit_sweep(const SubmitOrder *given, GError **error)
         printf("When it has run: mpidiag report %s\n", word);
         return 0;
     }
-    return fleet_wait(&fleet, error) ? verdict_deliver(dir, order->render, error) : EXIT_UNKNOWN;
+    return queue_wait(&queue, error) ? verdict_deliver(dir, order->render, error) : EXIT_UNKNOWN;
 }

@@ -1,8 +1,8 @@
-#include "diagnose/company.h"
-#include "diagnose/cover.h"
-#include "diagnose/explain.h"
-#include "diagnose/inquiry.h"
-#include "diagnose/rails.h"
+#include "diagnose/engine/absorb.h"
+#include "diagnose/engine/cover.h"
+#include "diagnose/engine/inquiry.h"
+#include "diagnose/engine/partners.h"
+#include "diagnose/network/rails.h"
 #include "diagnose/rules/rules.h"
 
 /* Faults that can break a step, the deeper ones first. */
@@ -114,7 +114,7 @@ Diagnosis *diagnose(Run *run)
     }
     findings_mute(diagnosis->findings, run->thresholds.mutes);
     findings_sort(diagnosis->findings);
-    company_choose_aside(diagnosis);
+    partners_choose_aside(diagnosis);
     cover_rate_nodes(diagnosis);
     return diagnosis;
 }

@@ -1,6 +1,6 @@
 #include "diagnose/fitness.h"
 
-#include "diagnose/company.h"
+#include "diagnose/engine/partners.h"
 
 /* As few as leave the rest sound. A hang that no retest has followed up may name a mere waiter. */
 static bool leave_out_suspects(bool *out, const Diagnosis *diagnosis)
@@ -17,7 +17,7 @@ static bool leave_out_suspects(bool *out, const Diagnosis *diagnosis)
         g_autoptr(GPtrArray) nodes = finding->place.kind == PLACE_PAIR || finding->place.groups
                                          ? g_ptr_array_new()
                                          : cluster_nodes(diagnosis->run->cluster, finding->hosts);
-        company_add_far_side(diagnosis->run, nodes, &finding->place);
+        partners_add_far_side(diagnosis->run, nodes, &finding->place);
         FOR_EACH (const Node, node, nodes)
             out[node->index] = true;
         unsettled |= finding->severity == SEVERITY_FAIL && !finding->of_pairs && !finding->retest;

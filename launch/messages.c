@@ -133,12 +133,12 @@ static bool adds_to_logs(const Message *message)
     return message->meaning && !role_is_death(role) && role != ROLE_VAGUE && role != ROLE_TEARDOWN;
 }
 
-static json_t *describe_match(const Sighting *sighting)
+static json_t *describe_match(const Match *seen)
 {
-    const Message *message = sighting->message;
-    json_t *match = json_pack("{si si}", "line_number", sighting->line_number, "count", 0);
+    const Message *message = seen->message;
+    json_t *match = json_pack("{si si}", "line_number", seen->line_number, "count", 0);
     set_text(match, "name", message->name);
-    set_text(match, "line", sighting->line);
+    set_text(match, "line", seen->line);
     set_text(match, "cause", message->meaning);
     set_text(match, "fix", message->fix);
     set_text(match, "code",
@@ -150,16 +150,16 @@ json_t *messages_match(const GPtrArray *messages, const char *text, size_t lengt
 {
     json_t *matches = json_array();
     g_autoptr(GHashTable) found = g_hash_table_new(NULL, NULL);
-    g_autoptr(GArray) sightings = messages_scan(messages, text, length);
-    FOR_EACH_ITEM (const Sighting, sighting, sightings) {
-        if (!adds_to_logs(sighting->message))
+    g_autoptr(GArray) found = messages_scan(messages, text, length);
+    FOR_EACH_ITEM (const Match, seen, found) {
+        if (!adds_to_logs(seen->message))
             continue;
-        json_t *match = g_hash_table_lookup(found, sighting->message);
+        json_t *match = g_hash_table_lookup(found, seen->message);
         if (!match) {
-            json_array_append_new(matches, match = describe_match(sighting));
-            g_hash_table_insert(found, (gpointer)sighting->message, match);
+            json_array_append_new(matches, match = describe_match(seen));
+            g_hash_table_insert(found, (gpointer)seen->message, match);
         }
-        set_int(match, "count", field_int(match, "count") + sighting->count);
+        set_int(match, "count", field_int(match, "count") + seen->count);
     }
     return matches;
 }

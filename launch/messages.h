@@ -19,7 +19,7 @@ GPtrArray *messages_load_installed(GError **error);
 /* The same from these files; `site` may be NULL. */
 GPtrArray *messages_load(const char *shipped, const char *site, GError **error);
 
-/* Sighting: the lines that hold a message, in order. They point into `messages`. */
+/* Match: the lines that hold a message, in order. They point into `messages`. */
 GArray *messages_scan(const GPtrArray *messages, const char *text, size_t length);
 
 /* For each message in a step's output that adds to what its ranks log: its name, first line, count,

@@ -49,7 +49,7 @@ typedef struct {
     Party named;
     Party writer;
     bool names_too_many; /* so its lists of hosts and ranks were dropped */
-} Sighting;
+} Match;
 
 /* It tells of a process's death. */
 static inline bool role_is_death(Role role)

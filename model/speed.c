@@ -18,7 +18,7 @@ const Speed *speed_worst(const Speed *speeds, int count)
     const Speed *worst = speeds;
     for (const Speed *speed = speeds; speed < speeds + count; speed++)
         if (speed->state > worst->state ||
-            (speed->state == worst->state && speed->yardstick < worst->yardstick))
+            (speed->state == worst->state && speed->reference < worst->reference))
             worst = speed;
     return worst;
 }

@@ -6,7 +6,7 @@
 enum { SPEED_RETESTS_KEPT = 8 };
 
 typedef enum {
-    SPEED_UNCOMPARED, /* not measured, or without a yardstick */
+    SPEED_UNCOMPARED, /* not measured, or without a reference */
     SPEED_FINE,
     SPEED_CLEARED, /* slow among all others, but not alone */
     SPEED_NOISY,   /* slow in every retest, but so were its peers in some */
@@ -14,7 +14,7 @@ typedef enum {
     SPEED_SLOW,
 } SpeedState;
 
-typedef enum { YARDSTICK_PEERS, YARDSTICK_HISTORY, YARDSTICK_STATED, YARDSTICK_PORT } Yardstick;
+typedef enum { REFERENCE_PEERS, REFERENCE_HISTORY, REFERENCE_STATED, REFERENCE_PORT } Reference;
 
 /* What a figure should be. Both are 0 where nothing is known. */
 typedef struct {
@@ -30,8 +30,8 @@ typedef struct {
     /* The diagnosis sets the rest. */
     const char *kind; /* interned; only those of one kind are compared */
     SpeedState state;
-    Yardstick yardstick; /* that it falls short of */
-    double usual;        /* by that yardstick */
+    Reference reference; /* that it falls short of */
+    double usual;        /* by that reference */
 } Speed;
 
 void speed_add(Speed *speed, double value, bool alone);

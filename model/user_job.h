@@ -62,17 +62,17 @@ typedef struct {
 } Motion;
 
 typedef enum {
-    CONDUCT_ENDED,
-    CONDUCT_STOPPED,
-    CONDUCT_BLOCKED, /* on a file */
-    CONDUCT_ASLEEP,  /* outside MPI */
-    CONDUCT_WORKING, /* outside MPI */
-    CONDUCT_WAITING, /* in one MPI call */
-    CONDUCT_MOVING,  /* through MPI calls */
-    CONDUCT_BUSY,    /* these two have no stacks */
-    CONDUCT_IDLE,
-    CONDUCTS,
-} Conduct;
+    TASK_ENDED,
+    TASK_STOPPED,
+    TASK_BLOCKED, /* on a file */
+    TASK_ASLEEP,  /* outside MPI */
+    TASK_WORKING, /* outside MPI */
+    TASK_WAITING, /* in one MPI call */
+    TASK_MOVING,  /* through MPI calls */
+    TASK_BUSY,    /* these two have no stacks */
+    TASK_IDLE,
+    TASK_STATES,
+} TaskState;
 
 typedef struct {
     const WatchedNode *node;
@@ -98,7 +98,7 @@ typedef struct {
     double virtual_limit;
     KernelWait wait;
     Motion motion;
-    Conduct conduct; /* these two are the diagnosis's */
+    TaskState doing; /* these two are the diagnosis's */
     bool suspect;
 } Task;
 

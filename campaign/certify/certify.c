@@ -1,8 +1,8 @@
+#include "campaign/batch/queue.h"
 #include "campaign/certify/fence.h"
 #include "campaign/certify/rounds.h"
 #include "campaign/certify/survey.h"
 #include "campaign/drain.h"
-#include "campaign/fleet/fleet.h"
 #include "campaign/verdict.h"
 #include "common/hostlist.h"
 #include "common/rundir.h"
@@ -68,7 +68,7 @@ static bool begin(Roster *roster, GError **error)
     if (json_object_get(record, "cluster") && !field_is(record, "cluster", slurm_cluster()))
         return FAIL(error, "%s is of another cluster; give each its own --state", roster->dir);
     if (!order->dry_run && json_object_get(record, "started"))
-        fleet_withdraw(field_text(record, "name"), slurm_cluster());
+        queue_withdraw(field_text(record, "name"), slurm_cluster());
     g_autofree char *now = timestamp_now();
     set_text(record, "cluster", slurm_cluster());
     set_text(record, "started", now);
@@ -85,12 +85,12 @@ static bool begin(Roster *roster, GError **error)
 static void drain_confirmed(Roster *roster)
 {
     g_autoptr(GArray) drains = g_array_new(FALSE, FALSE, sizeof(Drain));
-    FOR_EACH (const Entry, entry, roster->entries)
-        if (entry->status == ENTRY_FAILED && entry->finding->drain)
-            g_array_append_val(
-                drains,
-                ((Drain){entry->host,
-                         say("%s, see %s/" RUNDIR_PAGE, entry->finding->name, roster->dir), true}));
+    FOR_EACH (const Candidate, candidate, roster->candidates)
+        if (candidate->status == CANDIDATE_FAILED && candidate->finding->drain)
+            g_array_append_val(drains, ((Drain){candidate->host,
+                                                say("%s, see %s/" RUNDIR_PAGE,
+                                                    candidate->finding->name, roster->dir),
+                                                true}));
     drain_nodes(drains, roster->order->release ? NULL : "--release", G_MAXINT, roster->actions);
 }
 
@@ -133,7 +133,7 @@ int certify_run(const CertifyOrder *given, GError **error)
     CertifyOrder placed = *given;
     placed.options = argv_words(options);
     const CertifyOrder *order = &placed;
-    if (!check_options(given->options, error) || !fleet_choose_cluster(order->options, error))
+    if (!check_options(given->options, error) || !queue_choose_cluster(order->options, error))
         return EXIT_UNKNOWN;
     require_probes(order->settings);
     interrupt_catch();
@@ -150,9 +150,10 @@ int certify_run(const CertifyOrder *given, GError **error)
     rounds_run(roster, fenced, &trouble);
     if (!order->dry_run)
         return conclude(roster, trouble);
-    FOR_EACH (const Entry, entry, roster->entries)
-        if (entry->status == ENTRY_PASSED || !entry->due)
-            printf("# %s: %s\n", entry->host, entry->why ? entry->why : "it has passed");
+    FOR_EACH (const Candidate, candidate, roster->candidates)
+        if (candidate->status == CANDIDATE_PASSED || !candidate->due)
+            printf("# %s: %s\n", candidate->host,
+                   candidate->why ? candidate->why : "it has passed");
     if (trouble)
         g_propagate_error(error, g_steal_pointer(&trouble));
     return 0;

@@ -64,10 +64,10 @@ static bool spare_contested(Roster *roster, const GPtrArray *reservations, const
         const char *why =
             say("it stays drained, since %s of the MAINT reservation %s could land on it",
                 *job ? say("job %s", job) : "the jobs", other->name);
-        FOR_EACH (Entry, entry, roster->entries)
-            if (json_object_get(reasons, entry->host) &&
-                (other->flexible || hostlist_contains(other->hosts, entry->host)))
-                entry_give_up(entry, why);
+        FOR_EACH (Candidate, candidate, roster->candidates)
+            if (json_object_get(reasons, candidate->host) &&
+                (other->flexible || hostlist_contains(other->hosts, candidate->host)))
+                candidate_give_up(candidate, why);
     }
     return waiting;
 }
@@ -88,7 +88,7 @@ static void drop_freed(Roster *roster, const GPtrArray *reservations)
 {
     g_autoptr(GPtrArray) held = list_held(roster);
     FOR_EACH (const char, host, held) {
-        bool stays = roster_entry(roster, host);
+        bool stays = roster_candidate(roster, host);
         FOR_EACH (const SlurmReservation, reservation, stays ? NULL : reservations)
             stays |=
                 control_owns(roster, reservation) && hostlist_contains(reservation->hosts, host);
@@ -129,16 +129,17 @@ static bool find_service(Service *service, const Roster *roster, GError **error)
 static GPtrArray *hold_drained(Roster *roster, GHashTable *out, const json_t *reasons)
 {
     GPtrArray *drained = g_ptr_array_new();
-    FOR_EACH (Entry, entry, roster->entries) {
-        bool held = json_object_get(held_in(roster), entry->host);
-        if (held && was_changed(roster, reasons, entry->host))
-            entry_give_up(entry, say("its reason was changed meanwhile (%s)",
-                                     field_text(reasons, entry->host)));
-        if (!entry->due || !g_hash_table_contains(out, entry->host))
+    FOR_EACH (Candidate, candidate, roster->candidates) {
+        bool held = json_object_get(held_in(roster), candidate->host);
+        if (held && was_changed(roster, reasons, candidate->host))
+            candidate_give_up(candidate, say("its reason was changed meanwhile (%s)",
+                                             field_text(reasons, candidate->host)));
+        if (!candidate->due || !g_hash_table_contains(out, candidate->host))
             continue;
         if (!held)
-            set_text(held_in(roster), entry->host, without_ours(field_text(reasons, entry->host)));
-        hostlist_add(drained, entry->host);
+            set_text(held_in(roster), candidate->host,
+                     without_ours(field_text(reasons, candidate->host)));
+        hostlist_add(drained, candidate->host);
     }
     return drained;
 }
@@ -183,9 +184,9 @@ void fence_withhold_others(Roster *roster)
                               is_own ? "run this one with --release"
                                      : "finish that with its own --state and --release");
         FOR_EACH (const char, host, fence->hosts) {
-            Entry *entry = roster_entry(roster, host);
-            if (entry)
-                *entry = (Entry){entry->host, .why = why};
+            Candidate *candidate = roster_candidate(roster, host);
+            if (candidate)
+                *candidate = (Candidate){candidate->host, .why = why};
         }
     }
 }
@@ -214,16 +215,17 @@ bool fence_raise(Roster *roster, bool *fenced, GError **error)
     return raised;
 }
 
-static void drain_again(Roster *roster, const Entry *entry, const char *now)
+static void drain_again(Roster *roster, const Candidate *candidate, const char *now)
 {
-    const char *old = field_text(held_in(roster), entry->host);
-    const char *outcome = entry->status == ENTRY_FAILED ? entry->finding->name : "untested";
+    const char *old = field_text(held_in(roster), candidate->host);
+    const char *outcome =
+        candidate->status == CANDIDATE_FAILED ? candidate->finding->name : "untested";
     const char *reason = say(
         "%s" ADDED "%s%s, see %s/" RUNDIR_PAGE, old, outcome,
         is_slurms_own(now) && !same(without_ours(now), old) ? say(" (%s)", now) : "", roster->dir);
     g_autoptr(GError) problem = NULL;
-    if (!control_act(roster, slurm_drain_command(entry->host, reason), &problem))
-        g_string_append_printf(roster->actions, "\n%s could not be drained: %s\n", entry->host,
+    if (!control_act(roster, slurm_drain_command(candidate->host, reason), &problem))
+        g_string_append_printf(roster->actions, "\n%s could not be drained: %s\n", candidate->host,
                                problem->message);
 }
 
@@ -234,23 +236,25 @@ static void tell(Roster *roster, const char *what, const GPtrArray *hosts)
         g_string_append_printf(roster->actions, "\n%s: %s\n", what, list);
 }
 
-static void settle(Roster *roster, Entry *entry, const json_t *reasons, const Service *service)
+static void settle(Roster *roster, Candidate *candidate, const json_t *reasons,
+                   const Service *service)
 {
-    const char *now = field_text(reasons, entry->host);
-    const char *old = field_text(held_in(roster), entry->host);
-    if (*now && entry->status == ENTRY_PASSED)
-        *entry = (Entry){entry->host, .run = entry->run,
-                         .why = say("it was taken out of service after its test (%s)", now)};
-    bool never_resumed = !entry->run && same(without_ours(now), old) &&
-                         g_hash_table_contains(service->drained, entry->host);
-    if (was_changed(roster, reasons, entry->host)) {
-        set_text(child_object(roster->record, "former_reasons"), entry->host, old);
+    const char *now = field_text(reasons, candidate->host);
+    const char *old = field_text(held_in(roster), candidate->host);
+    if (*now && candidate->status == CANDIDATE_PASSED)
+        *candidate =
+            (Candidate){candidate->host, .run = candidate->run,
+                        .why = say("it was taken out of service after its test (%s)", now)};
+    bool never_resumed = !candidate->run && same(without_ours(now), old) &&
+                         g_hash_table_contains(service->drained, candidate->host);
+    if (was_changed(roster, reasons, candidate->host)) {
+        set_text(child_object(roster->record, "former_reasons"), candidate->host, old);
         g_string_append_printf(
             roster->actions,
             "\n%s was left alone, since somebody changed its reason. It had been: %s\n",
-            entry->host, old);
-    } else if (entry->status != ENTRY_PASSED && !never_resumed) {
-        drain_again(roster, entry, now);
+            candidate->host, old);
+    } else if (candidate->status != CANDIDATE_PASSED && !never_resumed) {
+        drain_again(roster, candidate, now);
     }
 }
 
@@ -267,8 +271,8 @@ static json_t *drain_unpassed(Roster *roster, const GPtrArray *held, const Servi
             reasons = slurm_reasons(error);
             asked_at = seconds_now();
         }
-        if (reasons && roster_entry(roster, host))
-            settle(roster, roster_entry(roster, host), reasons, service);
+        if (reasons && roster_candidate(roster, host))
+            settle(roster, roster_candidate(roster, host), reasons, service);
     }
     return reasons;
 }
@@ -289,13 +293,13 @@ bool fence_lift(Roster *roster, GError **error)
     g_autoptr(GPtrArray) drained = g_ptr_array_new();
     g_autoptr(GPtrArray) kept = g_ptr_array_new();
     FOR_EACH (char, host, held) {
-        const Entry *entry = roster_entry(roster, host);
+        const Candidate *candidate = roster_candidate(roster, host);
         bool stays_out =
             g_hash_table_contains(service.drained, host) ||
             (g_hash_table_contains(service.out, host) && was_changed(roster, reasons, host));
-        g_ptr_array_add(stays_out                                ? drained
-                        : entry && entry->status == ENTRY_PASSED ? returned
-                                                                 : kept,
+        g_ptr_array_add(stays_out                                            ? drained
+                        : candidate && candidate->status == CANDIDATE_PASSED ? returned
+                                                                             : kept,
                         host);
     }
     const char *fence = NULL;

@@ -8,9 +8,9 @@ enum { LEAST_TELLING = 3 };
 
 enum { BRIDGE_HEADS = 2 };
 
-static bool is_busy(const Survey *survey, const Entry *entry)
+static bool is_busy(const Survey *survey, const Candidate *candidate)
 {
-    return g_hash_table_contains(survey->busy, entry->host);
+    return g_hash_table_contains(survey->busy, candidate->host);
 }
 
 /* Those that failed by one finding come together: only a job that holds both ends clears a link. */
@@ -19,15 +19,15 @@ static GPtrArray *list_due(const Roster *roster, const Survey *survey, const Gro
     GPtrArray *due = g_ptr_array_new();
     g_autoptr(GHashTable) last_with = g_hash_table_new(NULL, NULL);
     FOR_EACH (const char, host, pool->hosts) {
-        Entry *entry = roster_entry(roster, host);
-        if (!entry->due || is_busy(survey, entry) != busy)
+        Candidate *candidate = roster_candidate(roster, host);
+        if (!candidate->due || is_busy(survey, candidate) != busy)
             continue;
         guint place = 0;
-        const Entry *fellow =
-            entry->failed_with ? g_hash_table_lookup(last_with, entry->failed_with) : NULL;
+        const Candidate *fellow =
+            candidate->failed_with ? g_hash_table_lookup(last_with, candidate->failed_with) : NULL;
         g_ptr_array_insert(
-            due, fellow && g_ptr_array_find(due, fellow, &place) ? (int)place + 1 : -1, entry);
-        g_hash_table_insert(last_with, (gpointer)entry->failed_with, entry);
+            due, fellow && g_ptr_array_find(due, fellow, &place) ? (int)place + 1 : -1, candidate);
+        g_hash_table_insert(last_with, (gpointer)candidate->failed_with, candidate);
     }
     return due;
 }
@@ -38,9 +38,9 @@ static GPtrArray *list_passed(const Roster *roster, const Survey *survey, const 
     GPtrArray *passed = g_ptr_array_new();
     for (int busy = 0; busy < 2; busy++) {
         FOR_EACH (const char, host, hosts) {
-            Entry *entry = roster_entry(roster, host);
-            if (entry->status == ENTRY_PASSED && is_busy(survey, entry) == busy)
-                g_ptr_array_add(passed, entry);
+            Candidate *candidate = roster_candidate(roster, host);
+            if (candidate->status == CANDIDATE_PASSED && is_busy(survey, candidate) == busy)
+                g_ptr_array_add(passed, candidate);
         }
     }
     return passed;
@@ -48,16 +48,16 @@ static GPtrArray *list_passed(const Roster *roster, const Survey *survey, const 
 
 /* Adds idle nodes that passed up to `wanted`, and then any up to `needed`. Groups take turns with
  * them, so that they can run side by side. */
-static void add_company(Group *group, const Survey *survey, const GPtrArray *passed, guint *turn,
-                        guint wanted, guint needed)
+static void add_partners(Group *group, const Survey *survey, const GPtrArray *passed, guint *turn,
+                         guint wanted, guint needed)
 {
     guint idle = 0;
     while (idle < passed->len && !is_busy(survey, passed->pdata[idle]))
         idle++;
     for (guint i = 0; i < passed->len && group->hosts->len < (i < idle ? wanted : needed); i++) {
-        const Entry *entry = passed->pdata[i < idle ? (*turn)++ % idle : i];
-        if (!hostlist_contains(group->hosts, entry->host))
-            hostlist_add(group->hosts, entry->host);
+        const Candidate *candidate = passed->pdata[i < idle ? (*turn)++ % idle : i];
+        if (!hostlist_contains(group->hosts, candidate->host))
+            hostlist_add(group->hosts, candidate->host);
     }
 }
 
@@ -65,22 +65,22 @@ static void add_company(Group *group, const Survey *survey, const GPtrArray *pas
 static void fill_up(Group *group, const Roster *roster, const Group *pool, guint needed)
 {
     FOR_EACH (const char, host, pool->hosts)
-        if (group->hosts->len < needed && roster_entry(roster, host)->due &&
+        if (group->hosts->len < needed && roster_candidate(roster, host)->due &&
             !hostlist_contains(group->hosts, host))
             hostlist_add(group->hosts, host);
     hostlist_sort(group->hosts);
 }
 
 /* How many that are due go into one group. Each try makes it smaller, to corner what spoilt it. */
-static guint count_due_in_group(const GPtrArray *due, bool has_company, guint size)
+static guint count_due_in_group(const GPtrArray *due, bool has_partners, guint size)
 {
     int tries = 0;
     bool failed_before = false;
-    FOR_EACH (const Entry, entry, due) {
-        tries = MAX(tries, entry->tries);
-        failed_before |= entry->failed_with != NULL;
+    FOR_EACH (const Candidate, candidate, due) {
+        tries = MAX(tries, candidate->tries);
+        failed_before |= candidate->failed_with != NULL;
     }
-    guint room = !has_company ? size : failed_before ? (size - 1) / 2 : size - 1;
+    guint room = !has_partners ? size : failed_before ? (size - 1) / 2 : size - 1;
     return MAX(1, MIN(room, MAX(size >> (2 * tries), LEAST_TELLING)));
 }
 
@@ -100,16 +100,16 @@ void group_due(GPtrArray *groups, const Roster *roster, const Survey *survey, co
         guint end = MAX(i + 1, (guint)((guint64)due->len * formed / count));
         guint suspects = 0;
         for (const char *with = NULL; i < due->len && group->hosts->len < size; i++) {
-            const Entry *entry = due->pdata[i];
-            if (i >= end && (!with || entry->failed_with != with))
+            const Candidate *candidate = due->pdata[i];
+            if (i >= end && (!with || candidate->failed_with != with))
                 break;
-            hostlist_add(group->hosts, entry->host);
-            with = entry->failed_with;
+            hostlist_add(group->hosts, candidate->host);
+            with = candidate->failed_with;
             suspects += with != NULL;
         }
         /* Nodes that failed are outnumbered, lest what they share seems normal. */
         guint wanted = MAX(group->hosts->len + suspects + 1, MAX(needed, LEAST_TELLING));
-        add_company(group, survey, passed, &turn, MIN(wanted, size), needed);
+        add_partners(group, survey, passed, &turn, MIN(wanted, size), needed);
         fill_up(group, roster, pool, needed);
         if (group->hosts->len >= needed && needed <= size)
             continue;
@@ -118,8 +118,8 @@ void group_due(GPtrArray *groups, const Roster *roster, const Survey *survey, co
                 "of partition %s",
                 needed, pool->partition);
         FOR_EACH (const char, host, group->hosts) {
-            Entry *entry = roster_entry(roster, host);
-            entry_give_up(entry, entry->why ? entry->why : why);
+            Candidate *candidate = roster_candidate(roster, host);
+            candidate_give_up(candidate, candidate->why ? candidate->why : why);
         }
         g_ptr_array_remove_index(groups, groups->len - 1);
     }
@@ -135,14 +135,14 @@ GPtrArray *group_components(const Roster *roster, const Group *pool)
     GPtrArray *components = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) by_head = g_hash_table_new(NULL, NULL);
     FOR_EACH (char, host, pool->hosts) {
-        Entry *entry = roster_entry(roster, host);
-        if (entry->status != ENTRY_PASSED)
+        Candidate *candidate = roster_candidate(roster, host);
+        if (candidate->status != CANDIDATE_PASSED)
             continue;
-        GPtrArray *hosts = g_hash_table_lookup(by_head, entry_component(entry));
+        GPtrArray *hosts = g_hash_table_lookup(by_head, candidate_component(candidate));
         if (!hosts) {
             hosts = g_ptr_array_new();
             g_ptr_array_add(components, hosts);
-            g_hash_table_insert(by_head, entry_component(entry), hosts);
+            g_hash_table_insert(by_head, candidate_component(candidate), hosts);
         }
         g_ptr_array_add(hosts, host);
     }
@@ -164,13 +164,13 @@ void group_bridges(GPtrArray *groups, const Roster *roster, const Survey *survey
         for (; next < components->len && group->hosts->len + 2 * heads <= MAX(size, 2); next++) {
             g_autoptr(GPtrArray) passed = list_passed(roster, survey, components->pdata[next]);
             guint first = 0;
-            add_company(group, survey, passed, &first, group->hosts->len + heads,
-                        group->hosts->len + 1);
+            add_partners(group, survey, passed, &first, group->hosts->len + heads,
+                         group->hosts->len + 1);
         }
         /* Each bridge leads to the largest set, which has the most nodes in it. */
-        add_company(group, survey, largest, &turn,
-                    MIN(size, MAX(needed, group->hosts->len + heads + 1)),
-                    MAX(needed, group->hosts->len + 1));
+        add_partners(group, survey, largest, &turn,
+                     MIN(size, MAX(needed, group->hosts->len + heads + 1)),
+                     MAX(needed, group->hosts->len + 1));
         hostlist_sort(group->hosts);
     }
 }

@@ -30,11 +30,11 @@ static const GPtrArray *main_side(const Finding *finding)
     return tied ? NULL : largest;
 }
 
-static void note_finding(Entry *entry, Finding *finding, const char *run)
+static void note_finding(Candidate *candidate, Finding *finding, const char *run)
 {
-    entry->finding = finding;
-    entry->why = say("%s: %s", finding->name, finding->summary);
-    entry->run = run;
+    candidate->finding = finding;
+    candidate->why = say("%s: %s", finding->name, finding->summary);
+    candidate->run = run;
 }
 
 /* Takes those out of `sound` that the finding leaves in doubt. */
@@ -44,21 +44,22 @@ static void cast_doubt(GHashTable *sound, Finding *finding, const char *run)
     GHashTableIter at;
     g_hash_table_iter_init(&at, sound);
     for (gpointer key; g_hash_table_iter_next(&at, &key, NULL);) {
-        Entry *entry = key;
-        if (spared && hostlist_contains(spared, entry->host))
+        Candidate *candidate = key;
+        if (spared && hostlist_contains(spared, candidate->host))
             continue;
         g_hash_table_iter_remove(&at);
-        if (entry->status != ENTRY_OPEN)
+        if (candidate->status != CANDIDATE_OPEN)
             continue;
-        note_finding(entry, finding, run);
+        note_finding(candidate, finding, run);
         /* Alone, each side of a split would pass. */
-        entry->due = entry->due && !finding->groups;
+        candidate->due = candidate->due && !finding->groups;
     }
 }
 
-static void pass(Entry *entry, const char *run)
+static void pass(Candidate *candidate, const char *run)
 {
-    *entry = (Entry){entry->host, ENTRY_PASSED, .run = run, .joined = entry->joined};
+    *candidate =
+        (Candidate){candidate->host, CANDIDATE_PASSED, .run = run, .joined = candidate->joined};
 }
 
 static void pass_linked(const Roster *roster, GHashTable *sound, const json_t *links,
@@ -67,15 +68,15 @@ static void pass_linked(const Roster *roster, GHashTable *sound, const json_t *l
     size_t i = 0;
     json_t *link = NULL;
     json_array_foreach (links, i, link) {
-        Entry *a = roster_entry(roster, field_text(link, "a"));
-        Entry *b = roster_entry(roster, field_text(link, "b"));
+        Candidate *a = roster_candidate(roster, field_text(link, "a"));
+        Candidate *b = roster_candidate(roster, field_text(link, "b"));
         if (!g_hash_table_contains(sound, a) || !g_hash_table_contains(sound, b) ||
             !(field_is(link, "state", "ok") || field_is(link, "state", "doubtful")))
             continue;
         pass(a, run);
         pass(b, run);
-        if (entry_component(a) != entry_component(b))
-            entry_component(a)->joined = entry_component(b);
+        if (candidate_component(a) != candidate_component(b))
+            candidate_component(a)->joined = candidate_component(b);
     }
 }
 
@@ -85,19 +86,19 @@ void roster_judge(const Roster *roster, const Document *run, const char *name, b
     g_autoptr(GPtrArray) passed = document_hosts_with(run, "pass");
     FOR_EACH (const char, host, finished ? passed : NULL)
         if (roster_vouches(roster, name, host))
-            g_hash_table_add(sound, roster_entry(roster, host));
+            g_hash_table_add(sound, roster_candidate(roster, host));
     /* From the least important on, so that a node is left with its worst. */
     for (guint i = run->findings->len; i-- > 0;) {
         Finding *finding = run->findings->pdata[i];
         if (casts_doubt(finding))
             cast_doubt(sound, finding, name);
         FOR_EACH (const char, host, is_problem(finding) ? finding->hosts : NULL) {
-            Entry *entry = roster_entry(roster, host);
-            if (!entry)
+            Candidate *candidate = roster_candidate(roster, host);
+            if (!candidate)
                 continue;
-            entry->status = ENTRY_FAILED;
-            entry->due = false;
-            note_finding(entry, finding, name);
+            candidate->status = CANDIDATE_FAILED;
+            candidate->due = false;
+            note_finding(candidate, finding, name);
         }
     }
     pass_linked(roster, sound, run->links, name);

@@ -17,7 +17,7 @@
 
 enum { MAX_TRIES = 3 };
 
-static bool list_entries(Roster *roster, GError **error)
+static bool list_candidates(Roster *roster, GError **error)
 {
     g_auto(GStrv) words = g_regex_split_simple("\\s+", roster->order->hosts, G_REGEX_RAW, 0);
     g_autofree char *list = g_strjoinv(",", words);
@@ -26,10 +26,10 @@ static bool list_entries(Roster *roster, GError **error)
         return false;
     hostlist_sort(hosts);
     FOR_EACH (const char, host, hosts) {
-        Entry *entry = g_new(Entry, 1);
-        *entry = (Entry){host, .due = true};
-        g_ptr_array_add(roster->entries, entry);
-        g_hash_table_insert(roster->by_host, (gpointer)host, entry);
+        Candidate *candidate = g_new(Candidate, 1);
+        *candidate = (Candidate){host, .due = true};
+        g_ptr_array_add(roster->candidates, candidate);
+        g_hash_table_insert(roster->by_host, (gpointer)host, candidate);
     }
     return hosts->len || FAIL(error, "the host list is empty");
 }
@@ -78,12 +78,12 @@ Roster *roster_open(const CertifyOrder *order, GError **error)
     *roster = (Roster){
         .order = order,
         .dir = outdir_name(order->dir),
-        .entries = g_ptr_array_new_with_free_func(g_free),
+        .candidates = g_ptr_array_new_with_free_func(g_free),
         .by_host = g_hash_table_new(NULL, NULL),
         .runs = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)document_free),
         .actions = g_string_new(NULL),
     };
-    if (!list_entries(roster, error) ||
+    if (!list_candidates(roster, error) ||
         (!order->dry_run && !(roster->lock = state_lock_take(
                                   roster->dir, rundir_has(roster->dir, RUNDIR_CERTIFY), error))) ||
         !read_record(roster, error))
@@ -104,7 +104,7 @@ void roster_free(Roster *roster)
 {
     g_clear_pointer(&roster->lock, state_lock_release);
     json_decref(roster->record);
-    g_ptr_array_unref(roster->entries);
+    g_ptr_array_unref(roster->candidates);
     g_hash_table_unref(roster->by_host);
     g_hash_table_unref(roster->runs);
     g_string_free(roster->actions, TRUE);
@@ -117,7 +117,7 @@ bool roster_save(const Roster *roster, GError **error)
            rundir_write_json(roster->dir, RUNDIR_CERTIFY, roster->record, error);
 }
 
-Entry *roster_entry(const Roster *roster, const char *host)
+Candidate *roster_candidate(const Roster *roster, const char *host)
 {
     return g_hash_table_lookup(roster->by_host, intern(host));
 }
@@ -125,8 +125,8 @@ Entry *roster_entry(const Roster *roster, const char *host)
 GPtrArray *roster_hosts(const Roster *roster)
 {
     GPtrArray *hosts = g_ptr_array_new();
-    FOR_EACH (const Entry, entry, roster->entries)
-        hostlist_add(hosts, entry->host);
+    FOR_EACH (const Candidate, candidate, roster->candidates)
+        hostlist_add(hosts, candidate->host);
     return hosts;
 }
 
@@ -149,10 +149,10 @@ static bool began_between(const Roster *roster, const char *earlier, const char 
 
 bool roster_vouches(const Roster *roster, const char *run, const char *host)
 {
-    const Entry *entry = roster_entry(roster, host);
-    return entry &&
+    const Candidate *candidate = roster_candidate(roster, host);
+    return candidate &&
            run_number(run) >= field_int(json_object_get(roster->record, "counts_from"), host) &&
-           (entry->status != ENTRY_FAILED || began_between(roster, entry->run, run));
+           (candidate->status != CANDIDATE_FAILED || began_between(roster, candidate->run, run));
 }
 
 const char *roster_next_run(Roster *roster)
@@ -189,12 +189,13 @@ void roster_recall(Roster *roster)
         if (summary && (double)(time(NULL) - started) < valid_for)
             keep(roster, digested_from_summary(summary), intern(name));
     }
-    FOR_EACH (Entry, entry, roster->entries) {
-        if (entry->status == ENTRY_PASSED)
+    FOR_EACH (Candidate, candidate, roster->candidates) {
+        if (candidate->status == CANDIDATE_PASSED)
             continue;
-        *entry = (Entry){
-            entry->host, .due = true, .joined = entry->joined,
-            .failed_with = entry->status == ENTRY_FAILED ? entry->finding->hosts->pdata[0] : NULL};
+        *candidate = (Candidate){candidate->host, .due = true, .joined = candidate->joined,
+                                 .failed_with = candidate->status == CANDIDATE_FAILED
+                                                    ? candidate->finding->hosts->pdata[0]
+                                                    : NULL};
     }
 }
 
@@ -205,15 +206,15 @@ void roster_take(Roster *roster, const char *name, const GPtrArray *hosts)
     Document *run = verdict_build(dir, &problem);
     Finding *first = run && run->verdict > SEVERITY_INFO ? run->findings->pdata[0] : NULL;
     FOR_EACH (const char, host, hosts) {
-        Entry *entry = roster_entry(roster, host);
-        if (entry->status != ENTRY_OPEN)
+        Candidate *candidate = roster_candidate(roster, host);
+        if (candidate->status != CANDIDATE_OPEN)
             continue;
-        entry->run = name;
-        entry->finding = first && !first->hosts->len ? first : NULL;
-        entry->why = !run    ? say("its run cannot be read: %s", problem->message)
-                     : first ? say("%s: %s", first->name, first->summary)
-                             : "it exchanged no data with a good node";
-        entry->due = ++entry->tries < MAX_TRIES;
+        candidate->run = name;
+        candidate->finding = first && !first->hosts->len ? first : NULL;
+        candidate->why = !run    ? say("its run cannot be read: %s", problem->message)
+                         : first ? say("%s: %s", first->name, first->summary)
+                                 : "it exchanged no data with a good node";
+        candidate->due = ++candidate->tries < MAX_TRIES;
     }
     if (run && !rundir_has(dir, RUNDIR_REPORT))
         format_write_run_files(run, dir, NULL);
@@ -221,17 +222,18 @@ void roster_take(Roster *roster, const char *name, const GPtrArray *hosts)
         keep(roster, run, name);
 }
 
-Entry *entry_component(Entry *entry)
+Candidate *candidate_component(Candidate *candidate)
 {
-    while (entry->joined) {
-        entry->joined = entry->joined->joined ? entry->joined->joined : entry->joined;
-        entry = entry->joined;
+    while (candidate->joined) {
+        candidate->joined =
+            candidate->joined->joined ? candidate->joined->joined : candidate->joined;
+        candidate = candidate->joined;
     }
-    return entry;
+    return candidate;
 }
 
-void entry_give_up(Entry *entry, const char *why)
+void candidate_give_up(Candidate *candidate, const char *why)
 {
-    entry->why = entry->status == ENTRY_OPEN ? why : entry->why;
-    entry->due = false;
+    candidate->why = candidate->status == CANDIDATE_OPEN ? why : candidate->why;
+    candidate->due = false;
 }

@@ -5,25 +5,25 @@
 #include "campaign/certify/certify.h"
 #include "campaign/state_lock.h"
 
-typedef enum { ENTRY_OPEN, ENTRY_PASSED, ENTRY_FAILED } EntryStatus;
+typedef enum { CANDIDATE_OPEN, CANDIDATE_PASSED, CANDIDATE_FAILED } CandidateStatus;
 
-typedef struct Entry {
+typedef struct Candidate {
     const char *host;
-    EntryStatus status;
-    bool due;                /* it is still to be tested this time */
-    int tries;               /* runs of this time that left it open */
-    const char *why;         /* it has not passed; or NULL */
-    const char *run;         /* that its status is from, or NULL */
-    Finding *finding;        /* that it failed by, or that kept it from passing; or NULL */
-    const char *failed_with; /* the first suspect of what it failed by an earlier time, or NULL */
-    struct Entry *joined;    /* towards the one that stands for all that exchanged data */
-} Entry;
+    CandidateStatus status;
+    bool due;                 /* it is still to be tested this time */
+    int tries;                /* runs of this time that left it open */
+    const char *why;          /* it has not passed; or NULL */
+    const char *run;          /* that its status is from, or NULL */
+    Finding *finding;         /* that it failed by, or that kept it from passing; or NULL */
+    const char *failed_with;  /* the first suspect of what it failed by an earlier time, or NULL */
+    struct Candidate *joined; /* towards the one that stands for all that exchanged data */
+} Candidate;
 
 typedef struct {
     const CertifyOrder *order;
     const char *dir;
     json_t *record;
-    GPtrArray *entries; /* Entry, sorted */
+    GPtrArray *candidates; /* Candidate, sorted */
     GHashTable *by_host;
     GHashTable *runs; /* name to Document */
     int last_run;
@@ -40,7 +40,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Roster, roster_free)
 bool roster_save(const Roster *roster, GError **error);
 
 /* NULL for a host that is not listed. */
-Entry *roster_entry(const Roster *roster, const char *host);
+Candidate *roster_candidate(const Roster *roster, const char *host);
 
 GPtrArray *roster_hosts(const Roster *roster);
 
@@ -58,11 +58,11 @@ const char *roster_next_run(Roster *roster);
 /* Takes in a run of this time, which was to test these hosts. */
 void roster_take(Roster *roster, const char *run, const GPtrArray *hosts);
 
-/* The entry that stands for all that this one is known to reach. */
-Entry *entry_component(Entry *entry);
+/* The candidate that stands for all that this one is known to reach. */
+Candidate *candidate_component(Candidate *candidate);
 
 /* Ends its turn, if it has not passed. */
-void entry_give_up(Entry *entry, const char *why);
+void candidate_give_up(Candidate *candidate, const char *why);
 
 /* judge.c: what one run says of the listed nodes in it. Only a `finished` one passes any. */
 void roster_judge(const Roster *roster, const Document *run, const char *name, bool finished);

@@ -1,8 +1,8 @@
 #include "campaign/certify/rounds.h"
 
+#include "campaign/batch/queue.h"
 #include "campaign/certify/control.h"
 #include "campaign/certify/grouping.h"
-#include "campaign/fleet/fleet.h"
 #include "common/hostlist.h"
 #include "common/words.h"
 #include "launch/argv.h"
@@ -31,13 +31,13 @@ typedef struct {
 typedef struct {
     const Group *group;
     const char *run;
-    const FleetJob *job;
+    const QueuedJob *job;
 } Attempt;
 
 static guint size_for(const Campaign *campaign, const Group *pool)
 {
     const json_t *settings = campaign->roster->order->settings;
-    guint size = fleet_group_size(settings, field_int_or(settings, "certify.group_size", 2));
+    guint size = queue_group_size(settings, field_int_or(settings, "certify.group_size", 2));
     size = MIN(size, (guint)field_int_or(campaign->sizes, pool->partition, G_MAXINT));
     return MIN(MAX(size, (guint)MAX(2, pool->least_nodes)), (guint)pool->most_nodes);
 }
@@ -59,7 +59,7 @@ static bool plan_round(Campaign *campaign, GPtrArray *groups)
 static void give_up(const Campaign *campaign, const Group *group, const char *why)
 {
     FOR_EACH (const char, host, group->hosts)
-        entry_give_up(roster_entry(campaign->roster, host), why);
+        candidate_give_up(roster_candidate(campaign->roster, host), why);
 }
 
 /* Accounts and QOSs have limits that sinfo does not show, so a refused job is tried smaller. */
@@ -72,15 +72,15 @@ static void take_refusal(Campaign *campaign, const Group *group, const char *why
     else if (before <= 2 || group->hosts->len <= 2)
         give_up(campaign, group, why);
     FOR_EACH (const char, host, group->hosts) {
-        Entry *entry = roster_entry(campaign->roster, host);
-        entry->why = entry->status == ENTRY_OPEN ? why : entry->why;
+        Candidate *candidate = roster_candidate(campaign->roster, host);
+        candidate->why = candidate->status == CANDIDATE_OPEN ? why : candidate->why;
     }
 }
 
-static bool queue(Campaign *campaign, Fleet *fleet, Attempt *attempt, GError **error)
+static bool queue_one(Campaign *campaign, Queue *queue, Attempt *attempt, GError **error)
 {
     g_autoptr(json_t) settings = NULL;
-    g_autoptr(Request) request = fleet_request(fleet, attempt->group, &settings, error);
+    g_autoptr(Request) request = queue_request(queue, attempt->group, &settings, error);
     if (!request)
         return false;
     if (campaign->roster->order->dry_run) {
@@ -88,14 +88,14 @@ static bool queue(Campaign *campaign, Fleet *fleet, Attempt *attempt, GError **e
         return printf("sbatch %s\n", options) > 0;
     }
     attempt->run = roster_next_run(campaign->roster);
-    attempt->job = fleet_submit(fleet, settings, &request,
+    attempt->job = queue_submit(queue, settings, &request,
                                 say("%s/%s", campaign->roster->dir, attempt->run), NULL, error);
     return attempt->job;
 }
 
 /* After one refusal a partition gets no more jobs in this round. If it took some before, the limit
  * is on their number, and the rest only have to wait. */
-static GArray *queue_all(Campaign *campaign, Fleet *fleet, const GPtrArray *groups)
+static GArray *queue_all(Campaign *campaign, Queue *queue, const GPtrArray *groups)
 {
     GArray *attempts = g_array_new(FALSE, FALSE, sizeof(Attempt));
     g_autoptr(json_t) accepted = json_object();
@@ -107,7 +107,7 @@ static GArray *queue_all(Campaign *campaign, Fleet *fleet, const GPtrArray *grou
         g_autoptr(GError) problem = NULL;
         if (interrupt_signal())
             break;
-        if (!json_object_get(refused, place) && queue(campaign, fleet, &attempt, &problem)) {
+        if (!json_object_get(refused, place) && queue_one(campaign, queue, &attempt, &problem)) {
             set_flag(accepted, place, true);
             g_array_append_val(attempts, attempt);
             continue;
@@ -123,8 +123,8 @@ static GArray *queue_all(Campaign *campaign, Fleet *fleet, const GPtrArray *grou
 static guint count_settled(const Roster *roster)
 {
     guint count = 0;
-    FOR_EACH (const Entry, entry, roster->entries)
-        count += entry->status != ENTRY_OPEN;
+    FOR_EACH (const Candidate, candidate, roster->candidates)
+        count += candidate->status != CANDIDATE_OPEN;
     return count;
 }
 
@@ -133,17 +133,17 @@ static void take_results(Campaign *campaign, const GArray *attempts, bool bridgi
     guint settled = count_settled(campaign->roster);
     bool any_ran = false;
     FOR_EACH_ITEM (const Attempt, attempt, attempts)
-        any_ran |= !fleet_job_never_ran(attempt->job);
+        any_ran |= !queue_job_never_ran(attempt->job);
     campaign->refused_rounds = any_ran ? 0 : campaign->refused_rounds + 1;
     FOR_EACH_ITEM (const Attempt, attempt, attempts) {
-        const FleetJob *job = attempt->job;
+        const QueuedJob *job = attempt->job;
         const char *why = job->withdrawn ? say("its job did not start (%s)", job->reason)
                                          : "its job was cancelled";
-        if (!fleet_job_never_ran(job)) {
+        if (!queue_job_never_ran(job)) {
             roster_take(campaign->roster, attempt->run, attempt->group->hosts);
             FOR_EACH (char, host, bridging ? attempt->group->hosts : NULL)
                 g_hash_table_insert(campaign->bridged, host, (gpointer)attempt->run);
-        } else if (fleet_is_past_a_limit(job->reason)) {
+        } else if (queue_is_past_a_limit(job->reason)) {
             take_refusal(campaign, attempt->group, why);
         } else if (!any_ran || !job->withdrawn) { /* else it may only have waited for its fellows */
             give_up(campaign, attempt->group, why);
@@ -167,7 +167,7 @@ static const char *book(Roster *roster, const GPtrArray *groups, GError **error)
             g_ptr_array_add(hosts, host);
     }
     hostlist_sort(hosts);
-    g_autoptr(json_t) settings = fleet_settings(order->settings, most);
+    g_autoptr(json_t) settings = queue_settings(order->settings, most);
     int minutes = request_minutes(settings, order->options, most, error);
     double seconds = field_number(settings, "certify.start_wait") + 60.0 * (minutes + 2);
     const char *booking = minutes ? control_reserve(roster, hosts, seconds, error) : NULL;
@@ -192,16 +192,16 @@ static bool run_round(Campaign *campaign, GError **error)
         campaign->fenced && groups->len ? book(campaign->roster, groups, error) : NULL;
     if (*error)
         return false;
-    g_auto(Fleet) fleet = {field_text(campaign->roster->record, "name"),
+    g_auto(Queue) queue = {field_text(campaign->roster->record, "name"),
                            order->settings,
                            order->options,
                            field_number(order->settings, "certify.start_wait"),
                            .patience = GIVE_UP_SECONDS,
                            .shows_progress = true};
-    g_autoptr(GArray) attempts = queue_all(campaign, &fleet, groups);
+    g_autoptr(GArray) attempts = queue_all(campaign, &queue, groups);
     if (order->dry_run)
         return groups->len && !attempts->len;
-    if (!fleet_wait(&fleet, error))
+    if (!queue_wait(&queue, error))
         return false;
     take_results(campaign, attempts, bridging);
     return (!booking || control_remove(campaign->roster, booking, error)) && groups->len &&
@@ -225,8 +225,9 @@ static void hold_back(const Campaign *campaign, const GPtrArray *hosts, const ch
                           : first ? say("not with the others (%s)", first->name)
                                   : "exchanged no data with the others");
     FOR_EACH (const char, host, hosts) {
-        Entry *entry = roster_entry(campaign->roster, host);
-        *entry = (Entry){entry->host, .why = why, .run = run ? run : entry->run, .finding = first};
+        Candidate *candidate = roster_candidate(campaign->roster, host);
+        *candidate = (Candidate){candidate->host, .why = why, .run = run ? run : candidate->run,
+                                 .finding = first};
     }
 }
 
@@ -260,14 +261,14 @@ bool rounds_run(Roster *roster, bool fenced, GError **error)
         ;
     bool stopped = *error || interrupt_signal();
     settle_components(&campaign, stopped);
-    FOR_EACH (Entry, entry, roster->entries) {
+    FOR_EACH (Candidate, candidate, roster->candidates) {
         /* Without a survey, nothing says that those which passed before belong together. */
         if (!campaign.survey.pools)
-            *entry = (Entry){entry->host, .due = true};
-        if (entry->status == ENTRY_OPEN && (!entry->why || (stopped && entry->due)))
-            entry->why = *error    ? say("%s", (*error)->message)
-                         : stopped ? "certify was interrupted"
-                                   : "two rounds of jobs settled no node";
+            *candidate = (Candidate){candidate->host, .due = true};
+        if (candidate->status == CANDIDATE_OPEN && (!candidate->why || (stopped && candidate->due)))
+            candidate->why = *error    ? say("%s", (*error)->message)
+                             : stopped ? "certify was interrupted"
+                                       : "two rounds of jobs settled no node";
     }
     survey_clear(&campaign.survey);
     return !*error;

@@ -4,6 +4,6 @@
 #include "campaign/certify/roster.h"
 
 /* A dry run prints the first round, and an error that is set stops it at once.
- * Whether or not this fails, the entries say
+ * Whether or not this fails, the candidates say
  * afterwards what can be relied on. */
 bool rounds_run(Roster *roster, bool fenced, GError **error);

@@ -10,7 +10,7 @@ GPtrArray *survey_nodes(const Roster *roster, GError **error)
     /* Asked for all, since a long list would not fit into one argument. */
     GPtrArray *nodes = slurm_nodes(NULL, error);
     for (guint i = nodes ? nodes->len : 0; i-- > 0;)
-        if (!roster_entry(roster, ((SlurmNode *)nodes->pdata[i])->name))
+        if (!roster_candidate(roster, ((SlurmNode *)nodes->pdata[i])->name))
             g_ptr_array_remove_index_fast(nodes, i);
     return nodes;
 }
@@ -89,11 +89,11 @@ bool survey_take(Survey *survey, const Roster *roster, bool fenced, GError **err
         if (g_str_has_prefix(node->state, "alloc") || g_str_has_prefix(node->state, "mix"))
             g_hash_table_add(survey->busy, (gpointer)node->name);
     }
-    FOR_EACH (Entry, entry, roster->entries) {
+    FOR_EACH (Candidate, candidate, roster->candidates) {
         gpointer why = "it is in none of the partitions that were asked for";
-        g_hash_table_lookup_extended(whys, entry->host, NULL, &why);
-        if (why && entry->due)
-            entry_give_up(entry, why);
+        g_hash_table_lookup_extended(whys, candidate->host, NULL, &why);
+        if (why && candidate->due)
+            candidate_give_up(candidate, why);
     }
     if (fenced)
         g_hash_table_remove_all(reservations);

@@ -1,17 +1,17 @@
 /* The certificate: each node's status, and the findings on which those rest. */
 #include "campaign/verdict.h"
 
+#include "campaign/batch/merged.h"
 #include "campaign/certify/roster.h"
-#include "campaign/fleet/merged.h"
 #include "common/hostlist.h"
 #include "common/records.h"
 #include "common/words.h"
 
-static const char *status_name(const Entry *entry)
+static const char *status_name(const Candidate *candidate)
 {
-    return entry->status == ENTRY_PASSED   ? "pass"
-           : entry->status == ENTRY_FAILED ? "fail"
-                                           : "untested";
+    return candidate->status == CANDIDATE_PASSED   ? "pass"
+           : candidate->status == CANDIDATE_FAILED ? "fail"
+                                                   : "untested";
 }
 
 /* What a later run has settled is no longer a finding. */
@@ -19,8 +19,8 @@ static bool still_holds(const Roster *roster, const Finding *finding, GHashTable
 {
     bool names_a_failed_node = false;
     FOR_EACH (const char, host, finding->hosts) {
-        const Entry *entry = roster_entry(roster, host);
-        names_a_failed_node |= entry && entry->status == ENTRY_FAILED;
+        const Candidate *candidate = roster_candidate(roster, host);
+        names_a_failed_node |= candidate && candidate->status == CANDIDATE_FAILED;
     }
     if (g_hash_table_contains(relied_on, finding) || finding->severity == SEVERITY_INFO)
         return true;
@@ -33,12 +33,12 @@ static void add_runs(Document *whole, const Roster *roster)
 {
     g_autoptr(GHashTable) relied_on = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) names = g_ptr_array_new();
-    FOR_EACH (const Entry, entry, roster->entries) {
-        g_hash_table_add(relied_on, entry->finding);
-        if (entry->status == ENTRY_FAILED)
-            g_hash_table_add(relied_on, (gpointer)entry->run);
-        if (g_hash_table_contains(roster->runs, entry->run))
-            hostlist_add(names, entry->run);
+    FOR_EACH (const Candidate, candidate, roster->candidates) {
+        g_hash_table_add(relied_on, candidate->finding);
+        if (candidate->status == CANDIDATE_FAILED)
+            g_hash_table_add(relied_on, (gpointer)candidate->run);
+        if (g_hash_table_contains(roster->runs, candidate->run))
+            hostlist_add(names, candidate->run);
     }
     hostlist_sort(names);
     FOR_EACH (const char, name, names) {
@@ -53,19 +53,20 @@ static void add_runs(Document *whole, const Roster *roster)
     }
 }
 
-static json_t *node_of(const Roster *roster, const Entry *entry)
+static json_t *node_of(const Roster *roster, const Candidate *candidate)
 {
-    const Document *run = g_hash_table_lookup(roster->runs, entry->run);
+    const Document *run = g_hash_table_lookup(roster->runs, candidate->run);
     json_t *node = NULL;
     for (size_t i = 0; run && !node && i < json_array_size(run->nodes); i++)
-        if (field_is(json_array_get(run->nodes, i), "host", entry->host))
+        if (field_is(json_array_get(run->nodes, i), "host", candidate->host))
             node = json_copy(json_array_get(run->nodes, i));
-    node = node ? node
-                : json_pack("{so s{} s{}}", "host", text_value(entry->host), "facts", "figures");
-    set_text(node, "status", status_name(entry));
-    set_text(node, "reason", entry->why ? entry->why : "");
+    node = node
+               ? node
+               : json_pack("{so s{} s{}}", "host", text_value(candidate->host), "facts", "figures");
+    set_text(node, "status", status_name(candidate));
+    set_text(node, "reason", candidate->why ? candidate->why : "");
     if (run)
-        set_text(node, "run", entry->run);
+        set_text(node, "run", candidate->run);
     return node;
 }
 
@@ -100,8 +101,8 @@ Document *roster_document(const Roster *roster)
     set_text(whole->run, "started", field_text(roster->record, "started"));
     set_text(whole->run, "hosts", list);
     set_text(whole->run, "actions", roster->actions->str);
-    FOR_EACH (const Entry, entry, roster->entries)
-        json_array_append_new(whole->nodes, node_of(roster, entry));
+    FOR_EACH (const Candidate, candidate, roster->candidates)
+        json_array_append_new(whole->nodes, node_of(roster, candidate));
     add_runs(whole, roster);
     sum_up(whole);
     verdict_list_tables(whole);

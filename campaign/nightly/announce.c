@@ -1,7 +1,7 @@
 #include "campaign/drain.h"
 #include "campaign/nightly/builds.h"
 #include "campaign/nightly/night.h"
-#include "campaign/nightly/pass.h"
+#include "campaign/nightly/tonight.h"
 #include "campaign/verdict.h"
 #include "common/fields.h"
 #include "common/output.h"
@@ -44,10 +44,10 @@ static void add_run(Document *night, const char *dir, const char *name, bool aba
     merged_add_run(night, run, name, !same(name, BUILDS_RUN));
 }
 
-Document *night_judge(const Pass *pass, const char *night, const json_t *record, bool abandoned,
-                      GError **error)
+Document *night_judge(const Tonight *tonight, const char *night, const json_t *record,
+                      bool abandoned, GError **error)
 {
-    const char *dir = state_night_dir(pass->state, night);
+    const char *dir = state_night_dir(tonight->state, night);
     g_autoptr(Document) document = night_new(record);
     size_t i = 0;
     json_t *group = NULL;
@@ -59,40 +59,41 @@ Document *night_judge(const Pass *pass, const char *night, const json_t *record,
     if (!abandoned)
         set_number(document->run, "seconds",
                    (double)(time(NULL) - timestamp_parse(field_text(record, "started"))));
-    night_conclude(document, record, pass->state->ledger);
+    night_conclude(document, record, tonight->state->ledger);
     return verdict_print(document, render_html, false, say("%s/" RUNDIR_PAGE, dir), error) &&
                    verdict_print(document, render_text, false, say("%s/" RUNDIR_REPORT, dir),
                                  error) &&
-                   state_commit(pass->state, night, document, error)
+                   state_commit(tonight->state, night, document, error)
                ? g_steal_pointer(&document)
                : NULL;
 }
 
-static void drain(const Pass *pass, const char *night, const Document *document, GString *news)
+static void drain(const Tonight *tonight, const char *night, const Document *document,
+                  GString *news)
 {
     g_autoptr(GArray) drains = g_array_new(FALSE, FALSE, sizeof(Drain));
     FOR_EACH (const Finding, finding, document->findings) {
         const char *reason = say("%s, see %s/%s/" RUNDIR_PAGE, finding->name,
-                                 state_night_dir(pass->state, night), finding->tracking.run);
+                                 state_night_dir(tonight->state, night), finding->tracking.run);
         for (guint i = 0; finding->drain && !finding->tracking.carried && i < finding->hosts->len;
              i++)
             g_array_append_val(drains, ((Drain){finding->hosts->pdata[i], reason,
                                                 same(finding->tracking.told,
                                                      field_text(document->run, "started"))}));
     }
-    drain_nodes(drains, pass->drain ? NULL : "--drain",
-                field_int_or(pass->settings, "nightly.max_drained", 0), news);
+    drain_nodes(drains, tonight->drain ? NULL : "--drain",
+                field_int_or(tonight->settings, "nightly.max_drained", 0), news);
 }
 
-static bool write_overview(const Pass *pass, const Document *document, GError **error)
+static bool write_overview(const Tonight *tonight, const Document *document, GError **error)
 {
     g_autoptr(GString) page = g_string_new(NULL);
     g_autoptr(GString) metrics = g_string_new(NULL);
-    overview_html(page, pass->state->ledger, document);
-    overview_prometheus(metrics, pass->state->ledger, document);
-    const char *copy = field_text(pass->settings, "nightly.prometheus_file");
-    return rundir_write(pass->state->dir, "index.html", page->str, error) &&
-           rundir_write(pass->state->dir, "mpidiag.prom", metrics->str, error) &&
+    overview_html(page, tonight->state->ledger, document);
+    overview_prometheus(metrics, tonight->state->ledger, document);
+    const char *copy = field_text(tonight->settings, "nightly.prometheus_file");
+    return rundir_write(tonight->state->dir, "index.html", page->str, error) &&
+           rundir_write(tonight->state->dir, "mpidiag.prom", metrics->str, error) &&
            (!*copy || output_write(copy, metrics->str, metrics->len, error));
 }
 
@@ -110,31 +111,33 @@ static bool notify(const char *command, const char *subject, const char *message
 }
 
 /* News stays in the ledger until it was passed on, so a failure here only delays it. */
-static bool tell(const Pass *pass, const char *night, const Document *document, const char *news,
-                 GError **error)
+static bool tell(const Tonight *tonight, const char *night, const Document *document,
+                 const char *news, GError **error)
 {
     g_autofree char *word = g_ascii_strup(verdict_name(document->verdict), -1);
     const char *subject = say("mpidiag nightly: %s, %s", word, document_headline(document));
     g_autofree char *message = g_strdup_printf("%s\n%s\nReport: %s/" RUNDIR_PAGE "\n", subject,
-                                               news, state_night_dir(pass->state, night));
+                                               news, state_night_dir(tonight->state, night));
     fputs(message, stdout);
     fflush(stdout);
-    const char *command = field_text(pass->settings, "nightly.notify");
+    const char *command = field_text(tonight->settings, "nightly.notify");
     bool told = !*command || notify(command, subject, message, error);
     g_prefix_error(error, "the notify command will be tried again on the next pass: ");
-    set_text(pass->state->ledger, "untold", told ? "" : news);
+    set_text(tonight->state->ledger, "untold", told ? "" : news);
     return told;
 }
 
-bool night_announce(const Pass *pass, const char *night, const Document *document, GError **error)
+bool night_announce(const Tonight *tonight, const char *night, const Document *document,
+                    GError **error)
 {
-    g_autoptr(GString) news = g_string_new(field_text(pass->state->ledger, "untold"));
-    drain(pass, night, document, news);
-    bool fine = !news->len || tell(pass, night, document, news->str, error);
-    state_prune(pass->state, time(NULL) - (gint64)(86400 * field_number(pass->settings,
-                                                                        "nightly.keep_logs_days")));
-    fine &= state_save(pass->state, fine ? error : NULL);
-    return write_overview(pass, document, fine ? error : NULL) && fine;
+    g_autoptr(GString) news = g_string_new(field_text(tonight->state->ledger, "untold"));
+    drain(tonight, night, document, news);
+    bool fine = !news->len || tell(tonight, night, document, news->str, error);
+    state_prune(tonight->state,
+                time(NULL) -
+                    (gint64)(86400 * field_number(tonight->settings, "nightly.keep_logs_days")));
+    fine &= state_save(tonight->state, fine ? error : NULL);
+    return write_overview(tonight, document, fine ? error : NULL) && fine;
 }
 
 void night_announce_failure(const json_t *settings, const char *why)

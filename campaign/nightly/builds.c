@@ -1,6 +1,6 @@
 #include "campaign/nightly/builds.h"
 
-#include "campaign/fleet/fleet.h"
+#include "campaign/batch/queue.h"
 #include "campaign/nightly/ledger.h"
 #include "common/hostlist.h"
 #include "common/rundir.h"
@@ -41,10 +41,10 @@ static const char *find_new_build(const json_t *ledger, const json_t *summary, G
     return found;
 }
 
-static const char *partition_of(const Pass *pass, const char *host)
+static const char *partition_of(const Tonight *tonight, const char *host)
 {
     g_autoptr(GPtrArray) nodes = slurm_nodes(host, NULL);
-    g_autoptr(GPtrArray) asked = nodes_asked_for(nodes, pass->options);
+    g_autoptr(GPtrArray) asked = nodes_asked_for(nodes, tonight->options);
     const char *partition = "";
     FOR_EACH (const SlurmNode, node, asked)
         if (!*partition || node->in_default_partition)
@@ -52,18 +52,19 @@ static const char *partition_of(const Pass *pass, const char *host)
     return partition;
 }
 
-static bool submit(Fleet *fleet, const Group *group, const char *dir, GError **error)
+static bool submit(Queue *queue, const Group *group, const char *dir, GError **error)
 {
     g_autoptr(json_t) settings = NULL;
-    g_autoptr(Request) request = fleet_request(fleet, group, &settings, error);
+    g_autoptr(Request) request = queue_request(queue, group, &settings, error);
     if (request && request->node_hours > field_number(settings, "nightly.node_hours"))
         return FAIL(error, "it does not fit into node_hours");
-    return request && fleet_submit(fleet, settings, &request, dir, NULL, error);
+    return request && queue_submit(queue, settings, &request, dir, NULL, error);
 }
 
-bool builds_test_if_changed(const Pass *pass, const char *night, json_t *record, GError **error)
+bool builds_test_if_changed(const Tonight *tonight, const char *night, json_t *record,
+                            GError **error)
 {
-    const char *dir = state_night_dir(pass->state, night);
+    const char *dir = state_night_dir(tonight->state, night);
     g_autoptr(GPtrArray) hosts = g_ptr_array_new();
     size_t i = 0;
     json_t *group = NULL;
@@ -72,23 +73,23 @@ bool builds_test_if_changed(const Pass *pass, const char *night, json_t *record,
             hosts->len ? NULL
                        : rundir_read_json(say("%s/%s", dir, field_text(group, "run")),
                                           RUNDIR_SUMMARY, NULL);
-        const char *build = find_new_build(pass->state->ledger, summary, hosts);
+        const char *build = find_new_build(tonight->state->ledger, summary, hosts);
         if (build)
             set_text(record, "new_build", build);
     }
     if (!hosts->len || interrupt_signal() || !rundir_write_json(dir, RUNDIR_NIGHT, record, NULL))
         return true;
-    g_autoptr(json_t) settings = json_deep_copy(pass->settings);
+    g_autoptr(json_t) settings = json_deep_copy(tonight->settings);
     settings_set(settings, "sweep.probes", "library", NULL);
     for (const char *const *axis = (const char *[]){"nodes", "ranks_per_node", "bind", NULL}; *axis;
          axis++)
         settings_set(settings, say("sweep.%s", *axis), "auto", NULL);
-    g_auto(Fleet) fleet = night_fleet(pass, field_text(record, "job_name"));
-    fleet.settings = settings;
-    Group job = {.hosts = hosts, .partition = partition_of(pass, hosts->pdata[0])};
+    g_auto(Queue) queue = night_queue(tonight, field_text(record, "job_name"));
+    queue.settings = settings;
+    Group job = {.hosts = hosts, .partition = partition_of(tonight, hosts->pdata[0])};
     g_autoptr(GError) problem = NULL;
-    if (submit(&fleet, &job, say("%s/" BUILDS_RUN, dir), &problem))
-        return fleet_wait(&fleet, error);
+    if (submit(&queue, &job, say("%s/" BUILDS_RUN, dir), &problem))
+        return queue_wait(&queue, error);
     json_array_append_new(child_array(record, "errors"),
                           text_value(say("the test of the new MPI build: %s", problem->message)));
     return true;

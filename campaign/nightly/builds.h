@@ -1,14 +1,15 @@
 /* Runs the library's probes once for each new build of it, and keeps known faults quiet. */
 #pragma once
 
-#include "campaign/nightly/pass.h"
+#include "campaign/nightly/tonight.h"
 
 /* Within a night's directory. */
 #define BUILDS_RUN "library"
 
 /* After the night's jobs. If a node's build has changed, queues and awaits one more job, and notes
  * that in the record. Fails only where it loses sight of the job. */
-bool builds_test_if_changed(const Pass *pass, const char *night, json_t *record, GError **error);
+bool builds_test_if_changed(const Tonight *tonight, const char *night, json_t *record,
+                            GError **error);
 
 /* Makes the faults that are known info, and notes in the night's `run` what the ledger is to keep.
  */

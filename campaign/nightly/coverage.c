@@ -35,7 +35,7 @@ static int compare_age(gconstpointer a, gconstpointer b)
 }
 
 /* Like beside like, since only those can be compared; otherwise by tonight's draw. */
-static int compare_company(gconstpointer a, gconstpointer b)
+static int compare_likeness(gconstpointer a, gconstpointer b)
 {
     const Candidate *first = a;
     const Candidate *second = b;
@@ -47,7 +47,7 @@ static int compare_company(gconstpointer a, gconstpointer b)
 /* Groups of nearly one size within each partition. Companions have one draw, and are not parted. */
 static void form_groups(GPtrArray *groups, GArray *idle, guint size)
 {
-    g_array_sort(idle, compare_company);
+    g_array_sort(idle, compare_likeness);
     const Candidate *all = (const Candidate *)(void *)idle->data;
     for (guint first = 0, end = 0; first < idle->len; first = end) {
         while (end < idle->len && all[end].node->partition == all[first].node->partition)

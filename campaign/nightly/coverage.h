@@ -1,7 +1,7 @@
 /* Which nodes a nightly pass tests, and in which company. */
 #pragma once
 
-#include "campaign/fleet/group.h"
+#include "campaign/batch/group.h"
 
 typedef struct {
     GPtrArray *all;    /* every host that SLURM knows */

@@ -1,6 +1,6 @@
 #include "campaign/nightly/coverage.h"
 #include "campaign/nightly/ledger.h"
-#include "campaign/nightly/pass.h"
+#include "campaign/nightly/tonight.h"
 #include "common/fields.h"
 #include "common/hostlist.h"
 #include "common/records.h"
@@ -18,41 +18,45 @@
 
 enum { MAX_REFUSALS = 3 };
 
-Fleet night_fleet(const Pass *pass, const char *name)
+Queue night_queue(const Tonight *tonight, const char *name)
 {
-    double window = field_number(pass->settings, "nightly.window");
-    return (Fleet){name,          pass->settings,
-                   pass->options, fmin(window, field_number(pass->settings, "nightly.start_wait")),
-                   window,        .patience = GIVE_UP_SECONDS};
+    double window = field_number(tonight->settings, "nightly.window");
+    return (Queue){name,
+                   tonight->settings,
+                   tonight->options,
+                   fmin(window, field_number(tonight->settings, "nightly.start_wait")),
+                   window,
+                   .patience = GIVE_UP_SECONDS};
 }
 
-static guint group_size(const Pass *pass)
+static guint group_size(const Tonight *tonight)
 {
-    return fleet_group_size(pass->settings, field_int_or(pass->settings, "nightly.group_size", 1));
+    return queue_group_size(tonight->settings,
+                            field_int_or(tonight->settings, "nightly.group_size", 1));
 }
 
 /* How many nodes the budget of node-hours pays for. */
-static bool find_capacity(const Pass *pass, guint *capacity, GError **error)
+static bool find_capacity(const Tonight *tonight, guint *capacity, GError **error)
 {
-    int nodes = (int)group_size(pass);
-    g_autoptr(json_t) settings = fleet_settings(pass->settings, nodes);
-    int minutes = request_minutes(settings, pass->options, nodes, error);
+    int nodes = (int)group_size(tonight);
+    g_autoptr(json_t) settings = queue_settings(tonight->settings, nodes);
+    int minutes = request_minutes(settings, tonight->options, nodes, error);
     *capacity = minutes ? (guint)fmin(field_number(settings, "nightly.node_hours") * 60 / minutes,
                                       HOSTLIST_MAX_HOSTS)
                         : 0;
     return minutes;
 }
 
-static gint64 last_test(const char *host, void *pass)
+static gint64 last_test(const char *host, void *tonight)
 {
-    return field_int(ledger_node(((Pass *)pass)->state->ledger, host), "last_test");
+    return field_int(ledger_node(((Tonight *)tonight)->state->ledger, host), "last_test");
 }
 
 static bool is_overdue(const char *host, void *data)
 {
-    const Pass *pass = data;
-    return ledger_unseen_for(pass->state->ledger, host, time(NULL)) >=
-           86400 * field_number(pass->settings, "nightly.wait_after_days");
+    const Tonight *tonight = data;
+    return ledger_unseen_for(tonight->state->ledger, host, time(NULL)) >=
+           86400 * field_number(tonight->settings, "nightly.wait_after_days");
 }
 
 /* The ends of a link with an open finding, which only a run that holds both can clear. */
@@ -103,26 +107,27 @@ static void note_fences(json_t *record, const GPtrArray *nodes)
     }
 }
 
-static Coverage plan(const Pass *pass, json_t *record)
+static Coverage plan(const Tonight *tonight, json_t *record)
 {
     g_autoptr(GError) problem = NULL;
     guint capacity = 0;
-    g_autoptr(GPtrArray) nodes = sbatch_option(pass->options, 'p', "partition")
+    g_autoptr(GPtrArray) nodes = sbatch_option(tonight->options, 'p', "partition")
                                      ? slurm_nodes(NULL, &problem)
                                      : slurm_offered_nodes(&problem);
-    if (!nodes || !find_capacity(pass, &capacity, &problem))
+    if (!nodes || !find_capacity(tonight, &capacity, &problem))
         note_error(record, problem);
-    g_autoptr(GPtrArray) asked = nodes_asked_for(nodes, pass->options);
+    g_autoptr(GPtrArray) asked = nodes_asked_for(nodes, tonight->options);
     if (nodes)
         note_fences(record, asked);
     g_autoptr(GPtrArray) none = g_ptr_array_new();
-    g_autoptr(GPtrArray) companions = list_companions(pass->state->ledger);
-    CoverageHistory history = {last_test, is_overdue, (void *)pass, companions, g_random_int()};
-    Coverage coverage =
-        coverage_plan(nodes ? nodes : none, pass->options, &history, group_size(pass), capacity);
+    g_autoptr(GPtrArray) companions = list_companions(tonight->state->ledger);
+    CoverageHistory history = {last_test, is_overdue, (void *)tonight, companions, g_random_int()};
+    Coverage coverage = coverage_plan(nodes ? nodes : none, tonight->options, &history,
+                                      group_size(tonight), capacity);
     const char *host = NULL;
     json_t *entry = NULL;
-    json_object_foreach (nodes ? NULL : json_object_get(pass->state->ledger, "nodes"), host, entry)
+    json_object_foreach (nodes ? NULL : json_object_get(tonight->state->ledger, "nodes"), host,
+                         entry)
         if (field_flag(entry, "in_scope"))
             hostlist_add(coverage.scope, host);
     set_hosts(record, "hosts", coverage.scope);
@@ -137,30 +142,30 @@ static Coverage plan(const Pass *pass, json_t *record)
 }
 
 /* Returns the node-hours that it may take. */
-static double submit_group(const Pass *pass, Fleet *fleet, const Group *group, const char *dir,
-                           double budget, GError **error)
+static double submit_group(const Tonight *tonight, Queue *queue, const Group *group,
+                           const char *dir, double budget, GError **error)
 {
     g_autoptr(json_t) settings = NULL;
-    g_autoptr(Request) request = fleet_request(fleet, group, &settings, error);
+    g_autoptr(Request) request = queue_request(queue, group, &settings, error);
     if (!request || request->node_hours > budget + 1e-9)
         return 0;
     double node_hours = request->node_hours;
     g_autofree char *options = argv_to_shell(request->options);
     g_autoptr(json_t) baselines =
-        ledger_baselines(pass->state->ledger, group->hosts, pass->settings);
-    if (pass->dry_run)
+        ledger_baselines(tonight->state->ledger, group->hosts, tonight->settings);
+    if (tonight->dry_run)
         printf("sbatch %s\n", options);
-    else if (!fleet_submit(fleet, settings, &request, dir, baselines, error))
+    else if (!queue_submit(queue, settings, &request, dir, baselines, error))
         return 0;
     return node_hours;
 }
 
-static bool await_jobs(Fleet *fleet, json_t *record, const char *dir, GError **error)
+static bool await_jobs(Queue *queue, json_t *record, const char *dir, GError **error)
 {
-    if (!fleet_wait(fleet, error))
+    if (!queue_wait(queue, error))
         return false;
-    FOR_EACH (const FleetJob, job, fleet->jobs)
-        if (fleet_job_never_ran(job))
+    FOR_EACH (const QueuedJob, job, queue->jobs)
+        if (queue_job_never_ran(job))
             set_text(child_object(record, "pending"),
                      sbatch_option(argv_words(job->request->options), 'w', "nodelist"),
                      job->withdrawn || same(job->state, "DEADLINE") ? job->reason : "cancelled");
@@ -168,23 +173,23 @@ static bool await_jobs(Fleet *fleet, json_t *record, const char *dir, GError **e
     return true;
 }
 
-json_t *night_run_jobs(const Pass *pass, const char *night, GError **error)
+json_t *night_run_jobs(const Tonight *tonight, const char *night, GError **error)
 {
-    const char *dir = state_night_dir(pass->state, night);
+    const char *dir = state_night_dir(tonight->state, night);
     g_autofree char *now = timestamp_now();
-    g_auto(Fleet) fleet = night_fleet(pass, say("mpidiag-nightly-%08x", g_random_int()));
+    g_auto(Queue) queue = night_queue(tonight, say("mpidiag-nightly-%08x", g_random_int()));
     g_autoptr(json_t) record = json_pack(
         "{si ss ss ss ss so}", "format", MPIDIAG_FORMAT, "id", night, "version", MPIDIAG_VERSION,
-        "started", now, "job_name", fleet.name, "settings", settings_to_store(pass->settings));
-    if (!fleet_choose_cluster(pass->options, error))
+        "started", now, "job_name", queue.name, "settings", settings_to_store(tonight->settings));
+    if (!queue_choose_cluster(tonight->options, error))
         return NULL;
     set_text(record, "cluster", slurm_cluster());
-    g_auto(Coverage) coverage = plan(pass, record);
-    if (!pass->dry_run)
+    g_auto(Coverage) coverage = plan(tonight, record);
+    if (!tonight->dry_run)
         g_mkdir_with_parents(dir, 0777);
-    if (!pass->dry_run && !rundir_write_json(dir, RUNDIR_NIGHT, record, error))
+    if (!tonight->dry_run && !rundir_write_json(dir, RUNDIR_NIGHT, record, error))
         return NULL;
-    double budget = field_number(pass->settings, "nightly.node_hours");
+    double budget = field_number(tonight->settings, "nightly.node_hours");
     double spent = 0;
     g_autoptr(json_t) refusals = json_object(); /* by partition, so that one cannot stop the rest */
     for (guint i = 0; i < coverage.groups->len && !interrupt_signal(); i++) {
@@ -193,16 +198,16 @@ json_t *night_run_jobs(const Pass *pass, const char *night, GError **error)
             continue;
         g_autoptr(GError) problem = NULL;
         const char *run = field_text(json_array_get(json_object_get(record, "groups"), i), "run");
-        spent += submit_group(pass, &fleet, coverage.groups->pdata[i], say("%s/%s", dir, run),
+        spent += submit_group(tonight, &queue, coverage.groups->pdata[i], say("%s/%s", dir, run),
                               budget - spent, &problem);
         set_int(refusals, partition, problem ? field_int(refusals, partition) + 1 : 0);
         if (problem)
             note_error(record, problem);
     }
-    if (pass->dry_run)
+    if (tonight->dry_run)
         printf("# %u job%s for %u nodes in scope, at most %s node-hours\n", coverage.groups->len,
                plural(coverage.groups->len), coverage.scope->len, say_number(spent));
-    else if (spent > 0 && !await_jobs(&fleet, record, dir, error))
+    else if (spent > 0 && !await_jobs(&queue, record, dir, error))
         return NULL;
     return g_steal_pointer(&record);
 }

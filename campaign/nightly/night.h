@@ -1,7 +1,7 @@
 /* One night's document: its runs put together, and judged against the nights before. */
 #pragma once
 
-#include "campaign/fleet/merged.h"
+#include "campaign/batch/merged.h"
 
 /* From the night's STATE_NIGHT record. */
 Document *night_new(const json_t *record);

@@ -1,7 +1,7 @@
 #include "campaign/nightly/nightly.h"
 
 #include "campaign/nightly/builds.h"
-#include "campaign/nightly/pass.h"
+#include "campaign/nightly/tonight.h"
 #include "campaign/verdict.h"
 #include "common/rundir.h"
 #include "launch/argv.h"
@@ -12,43 +12,44 @@
 #include <stdio.h>
 
 /* Nights whose pass was killed: their jobs go, and what they finished is kept. */
-static bool recover(const Pass *pass, GError **error)
+static bool recover(const Tonight *tonight, GError **error)
 {
-    FOR_EACH (const char, night, pass->state->unfinished) {
+    FOR_EACH (const char, night, tonight->state->unfinished) {
         g_autoptr(json_t) record =
-            rundir_read_json(state_night_dir(pass->state, night), RUNDIR_NIGHT, NULL);
+            rundir_read_json(state_night_dir(tonight->state, night), RUNDIR_NIGHT, NULL);
         if (!*field_text(record, "job_name"))
             continue;
-        fleet_withdraw(field_text(record, "job_name"), field_text(record, "cluster"));
-        G_GNUC_UNUSED g_autoptr(Document) document = night_judge(pass, night, record, true, error);
+        queue_withdraw(field_text(record, "job_name"), field_text(record, "cluster"));
+        G_GNUC_UNUSED g_autoptr(Document) document =
+            night_judge(tonight, night, record, true, error);
         if (*error)
             return false;
     }
     return true;
 }
 
-static int run_pass(const Pass *pass, GError **error)
+static int run_night(const Tonight *tonight, GError **error)
 {
     interrupt_catch();
-    if (!pass->dry_run && !recover(pass, error))
+    if (!tonight->dry_run && !recover(tonight, error))
         return EXIT_UNKNOWN;
-    const char *night = state_next_night(pass->state);
-    g_autoptr(json_t) record = night_run_jobs(pass, night, error);
-    if (record && !pass->dry_run && !builds_test_if_changed(pass, night, record, error))
+    const char *night = state_next_night(tonight->state);
+    g_autoptr(json_t) record = night_run_jobs(tonight, night, error);
+    if (record && !tonight->dry_run && !builds_test_if_changed(tonight, night, record, error))
         return EXIT_UNKNOWN;
     g_autoptr(GPtrArray) problems = interned_texts(json_object_get(record, "errors"));
     FOR_EACH (const char, problem, problems)
         fprintf(stderr, "mpidiag: %s\n", problem);
-    if (!record || pass->dry_run)
+    if (!record || tonight->dry_run)
         return problems->len ? EXIT_UNKNOWN : 0;
-    g_autoptr(Document) document = night_judge(pass, night, record, false, error);
+    g_autoptr(Document) document = night_judge(tonight, night, record, false, error);
     if (!document)
         return EXIT_UNKNOWN;
     g_autoptr(GError) problem = NULL;
-    if (!night_announce(pass, night, document, &problem))
+    if (!night_announce(tonight, night, document, &problem))
         fprintf(stderr, "mpidiag: %s\n", problem->message);
     if (problem && problem->domain == G_FILE_ERROR)
-        night_announce_failure(pass->settings, problem->message);
+        night_announce_failure(tonight->settings, problem->message);
     return verdict_exit_code(problem ? MAX(document->verdict, SEVERITY_UNKNOWN)
                                      : document->verdict);
 }
@@ -73,8 +74,8 @@ static int run_order(const NightlyOrder *order, GError **error)
         *error ? NULL : state_open(outdir_name(order->dir), !order->dry_run, error);
     if (!state)
         return EXIT_UNKNOWN;
-    Pass pass = {state, order->settings, order->options, order->drain, order->dry_run};
-    return order->accept ? accept_baseline(state, error) : run_pass(&pass, error);
+    Tonight tonight = {state, order->settings, order->options, order->drain, order->dry_run};
+    return order->accept ? accept_baseline(state, error) : run_night(&tonight, error);
 }
 
 int nightly_run(const NightlyOrder *given, GError **error)

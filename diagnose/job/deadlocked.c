@@ -97,7 +97,7 @@ static void say_calls(GPtrArray *findings, const World *world, bool collectives)
 
 bool rule_ranks_deadlocked(GPtrArray *findings, const World *world)
 {
-    if (world_count(world, CONDUCT_WAITING) < world->tasks->len || !world->whole)
+    if (world_count(world, TASK_WAITING) < world->tasks->len || !world->whole)
         return false;
     g_autoptr(GPtrArray) senders = g_ptr_array_new();
     guint collective = 0;

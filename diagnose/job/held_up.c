@@ -17,7 +17,7 @@ static void locate_missing(Finding *finding, const World *world)
     g_autofree int *present = g_new0(int, job->hosts->len);
     g_autofree int *expected = g_new0(int, job->hosts->len);
     FOR_EACH (const Task, task, world->tasks) {
-        present[task->node - job->nodes] += task->conduct != CONDUCT_ENDED;
+        present[task->node - job->nodes] += task->doing != TASK_ENDED;
         expected[task->node - job->nodes] = MAX(task->local_size, 1);
     }
     int unplaced = (int)finding->ranks->len;
@@ -38,9 +38,9 @@ static bool is_starting_or_ending(const World *world)
     guint ending = 0;
     FOR_EACH (const Task, task, world->tasks) {
         const char *call = task->motion.stack ? task->motion.stack->call : "";
-        if (g_str_has_prefix(call, "MPI_Init") && task->conduct == CONDUCT_MOVING)
+        if (g_str_has_prefix(call, "MPI_Init") && task->doing == TASK_MOVING)
             return true;
-        ending += task->conduct == CONDUCT_ENDED;
+        ending += task->doing == TASK_ENDED;
     }
     return ending == world->tasks->len;
 }
@@ -48,13 +48,13 @@ static bool is_starting_or_ending(const World *world)
 /* Some libraries let a rank leave before the others, so one is missed only where they wait. */
 bool rule_ranks_gone(GPtrArray *findings, const World *world)
 {
-    bool waits = world_count(world, CONDUCT_WAITING) > 0;
+    bool waits = world_count(world, TASK_WAITING) > 0;
     if (!world->whole || !world->uses_mpi || is_starting_or_ending(world) ||
-        !(waits || world_count(world, CONDUCT_BUSY)))
+        !(waits || world_count(world, TASK_BUSY)))
         return false;
     g_autofree bool *seen = g_new0(bool, world->size + 1);
     FOR_EACH (const Task, task, world->tasks)
-        if (task->rank >= 0 && task->rank < world->size && task->conduct != CONDUCT_ENDED)
+        if (task->rank >= 0 && task->rank < world->size && task->doing != TASK_ENDED)
             seen[task->rank] = true;
     g_autoptr(GArray) missing = g_array_new(FALSE, FALSE, sizeof(int));
     for (int rank = 0; rank < world->size; rank++)
@@ -76,7 +76,7 @@ bool rule_ranks_gone(GPtrArray *findings, const World *world)
 
 bool rule_ranks_stopped(GPtrArray *findings, const World *world)
 {
-    const GPtrArray *stopped = world->by_conduct[CONDUCT_STOPPED];
+    const GPtrArray *stopped = world->by_state[TASK_STOPPED];
     if (!stopped->len)
         return false;
     const Task *first = stopped->pdata[0];
@@ -91,7 +91,7 @@ bool rule_ranks_stopped(GPtrArray *findings, const World *world)
 
 bool rule_ranks_blocked(GPtrArray *findings, const World *world)
 {
-    const GPtrArray *blocked = world->by_conduct[CONDUCT_BLOCKED];
+    const GPtrArray *blocked = world->by_state[TASK_BLOCKED];
     if (!blocked->len)
         return false;
     const KernelWait *wait = &((const Task *)blocked->pdata[0])->wait;
@@ -117,14 +117,14 @@ bool rule_ranks_blocked(GPtrArray *findings, const World *world)
 
 bool rule_ranks_outside(GPtrArray *findings, const World *world)
 {
-    guint working = world_count(world, CONDUCT_WORKING);
-    guint waiting = world_count(world, CONDUCT_WAITING);
+    guint working = world_count(world, TASK_WORKING);
+    guint waiting = world_count(world, TASK_WAITING);
     g_autoptr(GPtrArray) outside = g_ptr_array_new();
     FOR_EACH (Task, task, world->tasks)
-        if (task->conduct == CONDUCT_WORKING || task->conduct == CONDUCT_ASLEEP)
+        if (task->doing == TASK_WORKING || task->doing == TASK_ASLEEP)
             g_ptr_array_add(outside, task);
     /* A few that wait for many that work are a master, or the first to be done. */
-    if (!outside->len || !waiting || world_count(world, CONDUCT_MOVING) ||
+    if (!outside->len || !waiting || world_count(world, TASK_MOVING) ||
         (working && working >= waiting + (waiting > 1)))
         return false;
     bool few = outside->len <= waiting;
@@ -147,7 +147,7 @@ bool rule_ranks_idle(GPtrArray *findings, const World *world)
 {
     g_autoptr(GPtrArray) idle = g_ptr_array_new();
     FOR_EACH (Task, task, world->tasks)
-        if (task->conduct == CONDUCT_IDLE || task->conduct == CONDUCT_ASLEEP)
+        if (task->doing == TASK_IDLE || task->doing == TASK_ASLEEP)
             g_ptr_array_add(idle, task);
     if (idle->len == world->tasks->len && world->whole) {
         world_finding(findings, world, CODE_HANG, SEVERITY_WARN, "nothing in the job ran", NULL,
@@ -156,7 +156,7 @@ bool rule_ranks_idle(GPtrArray *findings, const World *world)
         return true;
     }
     if (!idle->len || idle->len * 2 > world->tasks->len || world_moves(world) ||
-        !world_count(world, CONDUCT_BUSY) ||
+        !world_count(world, TASK_BUSY) ||
         !(world->uses_mpi || ((const Task *)idle->pdata[0])->closed))
         return false;
     Finding *finding = world_finding(findings, world, CODE_HANG, SEVERITY_WARN, "", idle, true);

@@ -1,4 +1,4 @@
-#include "diagnose/job/conduct.h"
+#include "diagnose/job/rank_state.h"
 #include "diagnose/job/rules.h"
 
 Finding *job_finding(GPtrArray *findings, Code code, Severity severity, const char *summary)
@@ -50,7 +50,7 @@ JobDiagnosis diagnose_job(UserJob *job)
     JobStage stage = job_stage(job->state);
     GPtrArray *findings = findings_new();
     FOR_EACH_ITEM (Task, task, job->tasks)
-        task->conduct = conduct_of(task);
+        task->doing = task_state_of(task);
     for (JobRule *const *rule = rules[stage]; *rule; rule++)
         (*rule)(findings, job);
     FOR_EACH (Finding, finding, findings)

@@ -1,5 +1,5 @@
 /* A running job's use of its CPUs and its memory. */
-#include "diagnose/job/conduct.h"
+#include "diagnose/job/rank_state.h"
 #include "diagnose/job/rules.h"
 
 #include <hwloc.h>
@@ -30,7 +30,7 @@ static Task *task_at(const UserJob *job, const WatchedNode *node, guint index)
 
 static bool wants_cpu(const Task *task)
 {
-    return task->rank >= 0 && task->runnable * 2 > task->samples && task->conduct != CONDUCT_ENDED;
+    return task->rank >= 0 && task->runnable * 2 > task->samples && task->doing != TASK_ENDED;
 }
 
 /* Adds the node's ranks that outnumber the CPUs of their mask, if the job has idle ones there. */

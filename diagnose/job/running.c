@@ -8,8 +8,8 @@ static void world_free(gpointer data)
 {
     World *world = data;
     g_ptr_array_unref(world->tasks);
-    for (int i = 0; i < CONDUCTS; i++)
-        g_ptr_array_unref(world->by_conduct[i]);
+    for (int i = 0; i < TASK_STATES; i++)
+        g_ptr_array_unref(world->by_state[i]);
     g_free(world);
 }
 
@@ -17,8 +17,8 @@ static World *world_new(const UserJob *job, const char *name, bool uses_mpi, boo
 {
     World *world = g_new(World, 1);
     *world = (World){job, name, uses_mpi, whole, .tasks = g_ptr_array_new()};
-    for (int i = 0; i < CONDUCTS; i++)
-        world->by_conduct[i] = g_ptr_array_new();
+    for (int i = 0; i < TASK_STATES; i++)
+        world->by_state[i] = g_ptr_array_new();
     return world;
 }
 
@@ -64,7 +64,7 @@ static GPtrArray *worlds_of(const UserJob *job)
         world->size = MAX(world->size, task->size);
         world->seconds = MAX(world->seconds, task->seconds);
         g_ptr_array_add(world->tasks, task);
-        g_ptr_array_add(world->by_conduct[task->conduct], task);
+        g_ptr_array_add(world->by_state[task->doing], task);
     }
     FOR_EACH (World, world, worlds) {
         world->whole &= !strays;
@@ -79,10 +79,10 @@ Finding *world_finding(GPtrArray *findings, const World *world, Code code, Sever
     Finding *finding = job_finding(findings, code, severity, "");
     accuse_tasks(finding, suspects, with_hosts);
     finding->summary = say_sentence(say("%s%s%s%s%s", world->name, *world->name ? ": " : "", lead,
-                                        *lead ? ": " : "", say_conduct(world->tasks)));
+                                        *lead ? ": " : "", say_task_states(world->tasks)));
     if (severity > SEVERITY_INFO)
         finding_detail(finding, "The job was watched for %s%s.", say("%.0f s", world->seconds),
-                       world_moves(world) || world_count(world, CONDUCT_BUSY) ||
+                       world_moves(world) || world_count(world, TASK_BUSY) ||
                                code == CODE_INCOMPLETE
                            ? ""
                            : ", and made no progress");
@@ -94,7 +94,7 @@ Finding *world_finding(GPtrArray *findings, const World *world, Code code, Sever
 static void say_progress(GPtrArray *findings, const World *world)
 {
     const char *lead =
-        world_count(world, CONDUCT_MOVING)
+        world_count(world, TASK_MOVING)
             ? say("the job made progress in the %.0f s that it was watched", world->seconds)
             : say("the job worked%s for the %.0f s that it was watched, which is no sign of a hang",
                   world->uses_mpi ? " outside MPI" : "", world->seconds);
@@ -105,7 +105,7 @@ static void say_progress(GPtrArray *findings, const World *world)
 static bool say_waiting_for_unseen(GPtrArray *findings, const World *world)
 {
     g_autoptr(GPtrArray) silent = unwatched_hosts(world->job, WATCH_SILENT);
-    if (!silent->len || world_count(world, CONDUCT_WAITING) < world->tasks->len)
+    if (!silent->len || world_count(world, TASK_WAITING) < world->tasks->len)
         return false;
     Finding *finding = world_finding(
         findings, world, CODE_HANG, SEVERITY_WARN,
@@ -126,7 +126,7 @@ static bool judge_world(GPtrArray *findings, const World *world, int *said)
     if (found || rule_ranks_outside(findings, world) || rule_ranks_deadlocked(findings, world) ||
         rule_ranks_idle(findings, world) || say_waiting_for_unseen(findings, world))
         return true;
-    bool plain_work = !world->uses_mpi && world_count(world, CONDUCT_BUSY);
+    bool plain_work = !world->uses_mpi && world_count(world, TASK_BUSY);
     FOR_EACH (const Task, task, world->tasks)
         plain_work &= !task->closed;
     if (!world_moves(world) && !plain_work)
@@ -171,9 +171,8 @@ static GPtrArray *list_gaps(const UserJob *job, const GPtrArray *worlds)
         hostlist_add(gaps, say("The sampler did not finish on %s.", say_hosts(cut)));
     g_autoptr(GPtrArray) unseen = g_ptr_array_new();
     FOR_EACH_ITEM (Task, task, job->tasks)
-        if (task->conduct != CONDUCT_ENDED &&
-            (!task->motion.stack || task->motion.perf_refused || task->conduct == CONDUCT_BUSY ||
-             task->conduct == CONDUCT_IDLE))
+        if (task->doing != TASK_ENDED && (!task->motion.stack || task->motion.perf_refused ||
+                                          task->doing == TASK_BUSY || task->doing == TASK_IDLE))
             g_ptr_array_add(unseen, task);
     if (unseen->len)
         hostlist_add(gaps, say("There are no stacks of %s: %s. Only what /proc gives was used.",
@@ -193,7 +192,7 @@ void rule_job_running(GPtrArray *findings, const UserJob *job)
     int said = 0;
     FOR_EACH (const World, world, worlds)
         if (!judge_world(findings, world, &said) &&
-            world_count(world, CONDUCT_ENDED) < world->tasks->len)
+            world_count(world, TASK_ENDED) < world->tasks->len)
             open = world;
     bool answered = false;
     for (guint i = before; i < findings->len; i++)

@@ -1,7 +1,7 @@
 /* The ranks of one launch, which wait for each other and for nobody else. */
 #pragma once
 
-#include "diagnose/job/conduct.h"
+#include "diagnose/job/rank_state.h"
 #include "diagnose/job/rules.h"
 
 typedef struct {
@@ -12,18 +12,18 @@ typedef struct {
     int size;   /* 0 if unknown */
     double seconds;
     GPtrArray *tasks; /* Task, as are the next */
-    GPtrArray *by_conduct[CONDUCTS];
+    GPtrArray *by_state[TASK_STATES];
 } World;
 
-static inline guint world_count(const World *world, Conduct conduct)
+static inline guint world_count(const World *world, TaskState conduct)
 {
-    return world->by_conduct[conduct]->len;
+    return world->by_state[conduct]->len;
 }
 
 /* Whether any rank is known to get on with something. */
 static inline bool world_moves(const World *world)
 {
-    return world_count(world, CONDUCT_MOVING) + world_count(world, CONDUCT_WORKING) > 0;
+    return world_count(world, TASK_MOVING) + world_count(world, TASK_WORKING) > 0;
 }
 
 /* Says what all ranks did, with `lead` before it. `suspects` may be NULL. */

@@ -1,6 +1,6 @@
 /* binding-overlap and binding-mismatch, and which binding was fastest. */
 #include "common/statistics.h"
-#include "diagnose/placement.h"
+#include "diagnose/engine/placement.h"
 #include "diagnose/rules/rules.h"
 
 #define CLEAR_GAIN 1.2

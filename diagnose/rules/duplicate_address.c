@@ -1,4 +1,4 @@
-#include "diagnose/pairs.h"
+#include "diagnose/network/pairs.h"
 #include "diagnose/rules/rules.h"
 
 /* Bridges such as docker0 have one address everywhere on many healthy clusters. They are harmless

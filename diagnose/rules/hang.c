@@ -1,5 +1,5 @@
+#include "diagnose/engine/stall.h"
 #include "diagnose/rules/rules.h"
-#include "diagnose/stall.h"
 
 static const char *say_group(const GArray *group)
 {

@@ -4,8 +4,8 @@
 #include "common/hostlist.h"
 #include "common/records.h"
 #include "common/words.h"
-#include "diagnose/cite.h"
-#include "diagnose/claims.h"
+#include "diagnose/engine/cite.h"
+#include "diagnose/engine/statements.h"
 
 typedef void StepRule(Diagnosis *diagnosis, const Step *step);
 typedef void RunRule(Diagnosis *diagnosis);

@@ -1,7 +1,7 @@
 /* A node whose core or memory is slower than those of its like, or than they used to be. */
-#include "diagnose/company.h"
+#include "diagnose/engine/partners.h"
+#include "diagnose/engine/speeds.h"
 #include "diagnose/rules/rules.h"
-#include "diagnose/speeds.h"
 
 #include <math.h>
 
@@ -39,15 +39,15 @@ static void judge_speeds(const Run *run)
         speeds_judge(speeds,
                      fmin(run->thresholds.slow_below, which == NODE_CPU_SHARE ? STARVED_SHARE : 1));
         FOR_EACH (Node, node, run->cluster->nodes)
-            speed_hold_to(&node->speeds[which], YARDSTICK_HISTORY, node->history[which]);
+            speed_hold_to(&node->speeds[which], REFERENCE_HISTORY, node->history[which]);
     }
 }
 
 /* More nodes than this that are slow alike share a cause, which draining them would not cure. */
 enum { MOST_WITH_OWN_FAULTS = 8 };
 
-/* One finding for all that are slow in this figure, by this yardstick. */
-static void report(Diagnosis *diagnosis, int which, Yardstick yardstick)
+/* One finding for all that are slow in this figure, by this reference. */
+static void report(Diagnosis *diagnosis, int which, Reference reference)
 {
     const Run *run = diagnosis->run;
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
@@ -55,14 +55,14 @@ static void report(Diagnosis *diagnosis, int which, Yardstick yardstick)
     FOR_EACH (Node, node, run->cluster->nodes) {
         const Speed *speed = &node->speeds[which];
         measured += speed->best > 0;
-        if (speed == worst_of(node) && speed->state == SPEED_SLOW && speed->yardstick == yardstick)
+        if (speed == worst_of(node) && speed->state == SPEED_SLOW && speed->reference == reference)
             g_ptr_array_add(nodes, node);
     }
     if (!nodes->len)
         return;
     const Node *first = nodes->pdata[0];
     const Speed *speed = &first->speeds[which];
-    bool regressed = yardstick == YARDSTICK_HISTORY;
+    bool regressed = reference == REFERENCE_HISTORY;
     Finding *finding =
         diagnosis_add(diagnosis, regressed ? CODE_REGRESSION : CODE_SLOW_NODE, SEVERITY_WARN, NULL);
     finding->probe = &probe_kinds[PROBE_NODE];
@@ -103,7 +103,7 @@ static void ask_for_retest(Diagnosis *diagnosis)
         Node *node = all->pdata[i];
         int left = GPOINTER_TO_INT(g_hash_table_lookup(wanted, node->kind));
         SpeedState state = worst_of(node)->state;
-        if (!left || !state || state > SPEED_CLEARED || !company_is_usable(diagnosis, node))
+        if (!left || !state || state > SPEED_CLEARED || !partners_is_usable(diagnosis, node))
             continue;
         g_ptr_array_add(nodes, node);
         g_hash_table_insert(wanted, (gpointer)node->kind, GINT_TO_POINTER(left - 1));
@@ -119,8 +119,8 @@ void rule_slow_node(Diagnosis *diagnosis)
     const Run *run = diagnosis->run;
     judge_speeds(run);
     for (int which = 0; which < NODE_SPEEDS; which++) {
-        report(diagnosis, which, YARDSTICK_PEERS);
-        report(diagnosis, which, YARDSTICK_HISTORY);
+        report(diagnosis, which, REFERENCE_PEERS);
+        report(diagnosis, which, REFERENCE_HISTORY);
     }
     ask_for_retest(diagnosis);
     g_autoptr(GPtrArray) doubtful = g_ptr_array_new();

@@ -1,6 +1,6 @@
 /* A node that pauses now and then, or starts late. It must do so again in a retest. */
-#include "diagnose/company.h"
-#include "diagnose/lateness.h"
+#include "diagnose/engine/lateness.h"
+#include "diagnose/engine/partners.h"
 #include "diagnose/rules/rules.h"
 
 enum { LEAST_CONTROLS = 3 };
@@ -14,9 +14,9 @@ typedef struct {
     int times;
     int chances;
     bool retested;
-} Lapses;
+} LateRecord;
 
-static void take_step(Lapses *records, const Run *run, const Step *step, LatenessKind kind)
+static void take_step(LateRecord *records, const Run *run, const Step *step, LatenessKind kind)
 {
     g_autoptr(GArray) found = step->kind == STEP_TRIAL ? NULL : lateness_find(run, step, kind);
     bool is_retest = step->kind == STEP_RETEST && same(step->argument, arguments[kind]);
@@ -25,7 +25,7 @@ static void take_step(Lapses *records, const Run *run, const Step *step, Latenes
         records[node->index].retested |= is_retest;
     }
     FOR_EACH_ITEM (const Lateness, late, found) {
-        Lapses *record = &records[late->node->index];
+        LateRecord *record = &records[late->node->index];
         record->times++;
         if (is_retest)
             record->again = *late;
@@ -35,7 +35,7 @@ static void take_step(Lapses *records, const Run *run, const Step *step, Latenes
 }
 
 /* A rank that hardly ran in links is worth watching too. */
-static void take_starved(Lapses *records, const Run *run)
+static void take_starved(LateRecord *records, const Run *run)
 {
     const Step *watcher = run_planned(run, PROBE_NOISE) ? run_planned(run, PROBE_NOISE)
                                                         : run_planned(run, PROBE_BCAST);
@@ -57,9 +57,10 @@ static const char *say_lateness(const Lateness *late, LatenessKind kind)
                say_number(100 * late->share));
 }
 
-static void report(Diagnosis *diagnosis, GPtrArray *nodes, const Lapses *records, LatenessKind kind)
+static void report(Diagnosis *diagnosis, GPtrArray *nodes, const LateRecord *records,
+                   LatenessKind kind)
 {
-    const Lapses *record = &records[((const Node *)nodes->pdata[0])->index];
+    const LateRecord *record = &records[((const Node *)nodes->pdata[0])->index];
     const Lateness *late =
         record->first.count > record->again.count ? &record->first : &record->again;
     g_assert(late->node);
@@ -87,21 +88,21 @@ static void report(Diagnosis *diagnosis, GPtrArray *nodes, const Lapses *records
 }
 
 /* Beside at least as many nodes that were never late. */
-static void ask_for_retest(Diagnosis *diagnosis, const GPtrArray *suspects, const Lapses *records,
-                           LatenessKind kind)
+static void ask_for_retest(Diagnosis *diagnosis, const GPtrArray *suspects,
+                           const LateRecord *records, LatenessKind kind)
 {
     g_autoptr(GPtrArray) prompt = g_ptr_array_new();
     FOR_EACH (Node, node, diagnosis->run->cluster->nodes)
         if (records[node->index].chances && !records[node->index].times &&
             !records[node->index].first.step)
             g_ptr_array_add(prompt, node);
-    g_autoptr(GPtrArray) groups = company_groups(diagnosis, suspects, 1);
+    g_autoptr(GPtrArray) groups = partners_groups(diagnosis, suspects, 1);
     FOR_EACH (GPtrArray, group, groups) {
         const Step *step = records[((const Node *)group->pdata[0])->index].first.step;
         guint count = group->len;
         g_assert(step);
         for (const Node *control; group->len < count + MAX(count, LEAST_CONTROLS) &&
-                                  (control = company_partner(diagnosis, group, prompt));) {
+                                  (control = partners_choose(diagnosis, group, prompt));) {
             g_ptr_array_add(group, (gpointer)control);
             nodes_sort(group);
         }
@@ -116,7 +117,7 @@ static void ask_for_retest(Diagnosis *diagnosis, const GPtrArray *suspects, cons
 static void judge(Diagnosis *diagnosis, LatenessKind kind)
 {
     const Run *run = diagnosis->run;
-    g_autofree Lapses *records = g_new0(Lapses, run->cluster->nodes->len + 1);
+    g_autofree LateRecord *records = g_new0(LateRecord, run->cluster->nodes->len + 1);
     FOR_EACH (const Step, step, run->steps)
         take_step(records, run, step, kind);
     if (kind == LATE_BY_PAUSES)
@@ -125,7 +126,7 @@ static void judge(Diagnosis *diagnosis, LatenessKind kind)
     g_autoptr(GPtrArray) pending = g_ptr_array_new();
     g_autoptr(GPtrArray) doubtful = g_ptr_array_new();
     FOR_EACH (Node, node, run->cluster->nodes) {
-        const Lapses *record = &records[node->index];
+        const LateRecord *record = &records[node->index];
         /* The first launch on a node is often slow: it fills the caches. */
         if (!record->first.step ||
             (kind == LATE_TO_START && 2 * record->times <= record->chances && record->times < 2))
@@ -138,7 +139,7 @@ static void judge(Diagnosis *diagnosis, LatenessKind kind)
         report(diagnosis, proven, records, kind);
     if (pending->len)
         ask_for_retest(diagnosis, pending, records, kind);
-    const Lapses *first =
+    const LateRecord *first =
         doubtful->len ? &records[((const Node *)doubtful->pdata[0])->index] : NULL;
     if (first && first->first.step)
         diagnosis_not_checked(diagnosis, first->first.step->probe->id,

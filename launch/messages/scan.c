@@ -10,8 +10,8 @@ enum {
     NEAR_BYTES = 1500,
     AFTER_BYTES = 3000,
     SHOWN_BYTES = 300,
-    MAX_KEPT = 2000,     /* sightings of one message */
-    MAX_LISTED = 200000, /* hosts and ranks in the lists of all sightings together */
+    MAX_KEPT = 2000,     /* matches of one message */
+    MAX_LISTED = 200000, /* hosts and ranks in the lists of all matches together */
 };
 
 /* How libraries and launchers mark a line with the process that wrote it, or that has died. */
@@ -42,7 +42,7 @@ typedef struct {
     const GString *text;
     Sieve *sieve;
     GRegex *marks[3];
-    GArray *sightings;
+    GArray *matches;
     guint *kept; /* by message: how many, and the index of the last */
     guint *last;
     double listed;
@@ -88,22 +88,22 @@ static void take_group(const char **into, const GMatchInfo *match, const char *n
     *into = intern(text);
 }
 
-static void take_groups(Sighting *sighting, const GMatchInfo *match)
+static void take_groups(Match *seen, const GMatchInfo *match)
 {
-    take_group(&sighting->named.hosts, match, "host", true);
-    take_group(&sighting->named.ranks, match, "rank", false);
-    take_group(&sighting->writer.hosts, match, "writer", true);
-    take_group(&sighting->writer.ranks, match, "writer_rank", false);
+    take_group(&seen->named.hosts, match, "host", true);
+    take_group(&seen->named.ranks, match, "rank", false);
+    take_group(&seen->writer.hosts, match, "writer", true);
+    take_group(&seen->writer.ranks, match, "writer_rank", false);
 }
 
-static void take_first(Sighting *sighting, const GRegex *pattern, const char *from, const char *to)
+static void take_first(Match *seen, const GRegex *pattern, const char *from, const char *to)
 {
     g_autoptr(GMatchInfo) match = NULL;
     if (pattern && g_regex_match_full(pattern, from, to - from, 0, 0, &match, NULL))
-        take_groups(sighting, match);
+        take_groups(seen, match);
 }
 
-static void take_last(Sighting *sighting, const GRegex *pattern, const char *from, const char *to)
+static void take_last(Match *seen, const GRegex *pattern, const char *from, const char *to)
 {
     g_autoptr(GMatchInfo) match = NULL;
     int start = -1;
@@ -111,7 +111,7 @@ static void take_last(Sighting *sighting, const GRegex *pattern, const char *fro
          g_match_info_matches(match); g_match_info_next(match, NULL))
         g_match_info_fetch_pos(match, 0, &start, NULL);
     if (start >= 0)
-        take_first(sighting, pattern, from + start, to);
+        take_first(seen, pattern, from + start, to);
 }
 
 static const char *back(const Scan *scan, const char *from, gssize bytes)
@@ -124,19 +124,19 @@ static const char *ahead(const Scan *scan, const char *from, gssize bytes)
     return from + MIN(bytes, scan->text->str + scan->text->len - from);
 }
 
-static void read_surroundings(const Scan *scan, const Entry *entry, Sighting *sighting,
-                              const char *line, const char *end)
+static void read_surroundings(const Scan *scan, const Entry *entry, Match *seen, const char *line,
+                              const char *end)
 {
     if (entry->before)
-        take_last(sighting, entry->before, back(scan, line, NEAR_BYTES), line);
+        take_last(seen, entry->before, back(scan, line, NEAR_BYTES), line);
     if (entry->after) {
         /* A rule of dashes ends one of Open MPI's messages. */
         const char *limit = ahead(scan, end, AFTER_BYTES);
         const char *rule = g_strstr_len(end, limit - end, "----------");
-        take_first(sighting, entry->after, line, rule ? rule : limit);
+        take_first(seen, entry->after, line, rule ? rule : limit);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(scan->marks); i++)
-        take_first(sighting, scan->marks[i], line, end);
+        take_first(seen, scan->marks[i], line, end);
 }
 
 /* A long line is shown from shortly before the match. */
@@ -151,7 +151,7 @@ static const char *shown_part(const char *line, const char *end, const GMatchInf
 }
 
 /* Every list is expanded when the cause is sought, so together they must stay small. */
-static void bound_list(Scan *scan, Sighting *sighting, const char **list, bool of_ranks)
+static void bound_list(Scan *scan, Match *seen, const char **list, bool of_ranks)
 {
     if (!*list)
         return;
@@ -163,7 +163,7 @@ static void bound_list(Scan *scan, Sighting *sighting, const char **list, bool o
         return;
     }
     *list = NULL;
-    sighting->names_too_many = true;
+    seen->names_too_many = true;
 }
 
 static bool try_entry(Scan *scan, guint index, const char *line, const char *end, int number)
@@ -179,22 +179,22 @@ static bool try_entry(Scan *scan, guint index, const char *line, const char *end
     if (entry->message.role == ROLE_IGNORE)
         return true;
     if (scan->kept[index] == MAX_KEPT) {
-        Sighting *last = &g_array_index(scan->sightings, Sighting, scan->last[index]);
+        Match *last = &g_array_index(scan->matches, Match, scan->last[index]);
         last->count++;
         last->last_line = number;
         return true;
     }
-    Sighting sighting = {&entry->message, number, shown_part(line, end, match), .count = 1,
-                         .last_line = number};
-    take_groups(&sighting, match);
-    read_surroundings(scan, entry, &sighting, line, end);
-    bound_list(scan, &sighting, &sighting.named.hosts, false);
-    bound_list(scan, &sighting, &sighting.named.ranks, true);
-    bound_list(scan, &sighting, &sighting.writer.hosts, false);
-    bound_list(scan, &sighting, &sighting.writer.ranks, true);
+    Match seen = {&entry->message, number, shown_part(line, end, match), .count = 1,
+                  .last_line = number};
+    take_groups(&seen, match);
+    read_surroundings(scan, entry, &seen, line, end);
+    bound_list(scan, &seen, &seen.named.hosts, false);
+    bound_list(scan, &seen, &seen.named.ranks, true);
+    bound_list(scan, &seen, &seen.writer.hosts, false);
+    bound_list(scan, &seen, &seen.writer.ranks, true);
     scan->kept[index]++;
-    scan->last[index] = scan->sightings->len;
-    g_array_append_val(scan->sightings, sighting);
+    scan->last[index] = scan->matches->len;
+    g_array_append_val(scan->matches, seen);
     return true;
 }
 
@@ -212,26 +212,26 @@ static void scan_line(Scan *scan, const char *line, const char *end, int number)
 }
 
 /* Under mpirun, the tasks that srun numbers are mpirun's daemons, not ranks. */
-static void forget_daemons(GArray *sightings)
+static void forget_daemons(GArray *matches)
 {
     g_autoptr(GRegex) of_mpirun = g_regex_new(
         "\\[(proxy:|mpiexec@)|^(mpirun|mpiexec|orterun|prterun)\\S* (has|noticed|detected)|"
         "\\b[OP]RTE |^Primary job|^= ",
         G_REGEX_RAW, 0, NULL);
     bool under_mpirun = false;
-    FOR_EACH_ITEM (const Sighting, sighting, sightings)
-        under_mpirun = under_mpirun || g_regex_match(of_mpirun, sighting->line, 0, NULL);
-    FOR_EACH_ITEM (Sighting, sighting, under_mpirun ? sightings : NULL)
-        if (strstr(sighting->line, "srun: error: "))
-            sighting->writer =
-                (Party){sighting->message->role == ROLE_EXIT ? NULL : sighting->writer.hosts, NULL};
+    FOR_EACH_ITEM (const Match, seen, matches)
+        under_mpirun = under_mpirun || g_regex_match(of_mpirun, seen->line, 0, NULL);
+    FOR_EACH_ITEM (Match, seen, under_mpirun ? matches : NULL)
+        if (strstr(seen->line, "srun: error: "))
+            seen->writer =
+                (Party){seen->message->role == ROLE_EXIT ? NULL : seen->writer.hosts, NULL};
 }
 
 GArray *messages_scan(const GPtrArray *messages, const char *text, size_t length)
 {
-    GArray *sightings = g_array_new(FALSE, FALSE, sizeof(Sighting));
+    GArray *matches = g_array_new(FALSE, FALSE, sizeof(Match));
     if (!length)
-        return sightings;
+        return matches;
     const GRegexCompileFlags flags = G_REGEX_CASELESS | G_REGEX_RAW | G_REGEX_DUPNAMES;
     g_autoptr(GRegex) deaths = g_regex_new(death_marks, flags, 0, NULL);
     g_autoptr(GRegex) hosts = g_regex_new(host_marks, flags, 0, NULL);
@@ -242,7 +242,7 @@ GArray *messages_scan(const GPtrArray *messages, const char *text, size_t length
     g_autofree guint *last = g_new0(guint, messages->len + 1);
     FOR_EACH (const Entry, entry, messages)
         sieve_add(sieve, g_regex_get_pattern(entry->match));
-    Scan scan = {messages, plain, sieve, {deaths, hosts, ranks}, sightings, kept, last, 0};
+    Scan scan = {messages, plain, sieve, {deaths, hosts, ranks}, matches, kept, last, 0};
     int number = 1;
     for (const char *line = plain->str; *line;) {
         const char *end = line + strcspn(line, "\r\n");
@@ -250,8 +250,8 @@ GArray *messages_scan(const GPtrArray *messages, const char *text, size_t length
         number += *end == '\n';
         line = end + (*end != '\0');
     }
-    FOR_EACH_ITEM (Sighting, sighting, sightings)
-        sighting->lines_after = number - sighting->last_line;
-    forget_daemons(sightings);
-    return sightings;
+    FOR_EACH_ITEM (Match, seen, matches)
+        seen->lines_after = number - seen->last_line;
+    forget_daemons(matches);
+    return matches;
 }

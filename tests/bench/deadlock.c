@@ -1,6 +1,6 @@
 /* "deadlock any|ring RANKS" prints the seconds that the deadlock analysis takes where every rank
  * receives from MPI_ANY_SOURCE, or sends to the next one. */
-#include "diagnose/deadlock.h"
+#include "diagnose/strict/deadlock.h"
 #include "common/hostlist.h"
 #include "common/words.h"
 

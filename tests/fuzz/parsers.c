@@ -8,8 +8,8 @@
 #include "common/rundir.h"
 #include "common/settings.h"
 #include "common/words.h"
-#include "diagnose/job_log.h"
-#include "diagnose/placement.h"
+#include "diagnose/engine/placement.h"
+#include "diagnose/output/job_log.h"
 #include "launch/messages.h"
 #include "launch/slurm/slurm.h"
 #include "report/bundle/redactor.h"
@@ -98,10 +98,10 @@ static void fuzz_messages(const char *data, size_t size)
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) messages =
         messages_load(write_input("input.ini", data, size), NULL, &error);
-    g_autoptr(GArray) sightings = messages ? messages_scan(messages, output, strlen(output)) : NULL;
+    g_autoptr(GArray) matches = messages ? messages_scan(messages, output, strlen(output)) : NULL;
     g_assert(!messages != !error);
-    if (sightings)
-        g_ptr_array_unref(job_log_findings(sightings));
+    if (matches)
+        g_ptr_array_unref(job_log_findings(matches));
 }
 
 static void fuzz_config(const char *data, size_t size)
@@ -142,8 +142,8 @@ static void fuzz_output(const char *data, size_t size)
 {
     static GPtrArray *messages;
     messages = messages ? messages : messages_load("etc/messages.ini", NULL, &(GError *){NULL});
-    g_autoptr(GArray) sightings = messages_scan(messages, data, size);
-    g_autoptr(GPtrArray) findings = job_log_findings(sightings);
+    g_autoptr(GArray) matches = messages_scan(messages, data, size);
+    g_autoptr(GPtrArray) findings = job_log_findings(matches);
     g_autoptr(GString) out = g_string_new(NULL);
     explanation_format("text", NULL)(out, findings);
     explanation_format("json", NULL)(out, findings);

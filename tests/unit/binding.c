@@ -2,7 +2,7 @@
 #include "collect/layout.h"
 #include "common/rundir.h"
 #include "common/words.h"
-#include "diagnose/placement.h"
+#include "diagnose/engine/placement.h"
 #include "tests/unit/check.h"
 
 static hwloc_topology_t machine;

@@ -1,5 +1,5 @@
 /* Who is named: where failures are located, what a cause absorbs, and what retests settle. */
-#include "diagnose/pairs.h"
+#include "diagnose/network/pairs.h"
 #include "tests/unit/model.h"
 
 #define EIGHT "n[1-8]"

@@ -36,8 +36,8 @@ static void judge(Roster *roster, Code code, const char *suspect, bool finished)
 static void expect(Roster *roster, const char *statuses)
 {
     const char *seen = "";
-    FOR_EACH (const Entry, entry, roster->entries)
-        seen = say("%s%c", seen, "opf"[entry->status]);
+    FOR_EACH (const Candidate, candidate, roster->candidates)
+        seen = say("%s%c", seen, "opf"[candidate->status]);
     roster_free(roster);
     rundir_remove(order.dir);
     assert_string_equal(seen, statuses);

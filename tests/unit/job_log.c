@@ -1,4 +1,4 @@
-#include "diagnose/job_log.h"
+#include "diagnose/output/job_log.h"
 #include "common/words.h"
 #include "launch/messages.h"
 #include "launch/messages/sieve.h"
@@ -30,8 +30,8 @@ static const GPtrArray *shipped(void)
 /* Each finding above info, as "cause where". */
 static const char *explain_bytes(const char *text, size_t length)
 {
-    g_autoptr(GArray) sightings = messages_scan(shipped(), text, length);
-    g_autoptr(GPtrArray) findings = job_log_findings(sightings);
+    g_autoptr(GArray) matches = messages_scan(shipped(), text, length);
+    g_autoptr(GPtrArray) findings = job_log_findings(matches);
     g_autoptr(GString) all = g_string_new(NULL);
     FOR_EACH (const Finding, finding, findings)
         if (finding->cause)

@@ -1,7 +1,7 @@
 /* The links rules on simulated clusters, with the retests that they ask for. */
 #include "campaign/nightly/baseline.h"
 #include "common/schedule.h"
-#include "diagnose/speeds.h"
+#include "diagnose/engine/speeds.h"
 #include "tests/unit/model.h"
 
 #include <math.h>
@@ -104,7 +104,7 @@ static SpeedState test_against(const json_t *limits, double level)
     do {
         speed_add(&speed, noisy(level), speed.best > 0);
         speed.state = SPEED_FINE;
-        speed_hold_to(&speed, YARDSTICK_HISTORY, history);
+        speed_hold_to(&speed, REFERENCE_HISTORY, history);
     } while (speed.state == SPEED_SUSPECT);
     return speed.state;
 }

@@ -1,6 +1,6 @@
 /* The rules that rest on tests between two nodes. */
 #include "collect/reader.h"
-#include "diagnose/speeds.h"
+#include "diagnose/engine/speeds.h"
 #include "tests/unit/model.h"
 
 #define SIX "n[1-6]"

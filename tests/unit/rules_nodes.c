@@ -1,5 +1,5 @@
 /* The rules that judge single nodes, by their own facts or against their peers. */
-#include "diagnose/speeds.h"
+#include "diagnose/engine/speeds.h"
 #include "tests/unit/model.h"
 
 #include <math.h>

@@ -1,0 +1,116 @@
+#include "campaign/batch/queue.h"
+
+#include "common/hostlist.h"
+#include "launch/argv.h"
+#include "launch/slurm/sbatch.h"
+
+#include <math.h>
+
+#define WITHDRAW_SECONDS 30.0
+
+/* Behind every job that a user submits without --nice. */
+enum { LOW_PRIORITY = 10000 };
+
+static void job_free(QueuedJob *job)
+{
+    request_free(job->request);
+    g_free(job);
+}
+
+void queue_clear(Queue *queue)
+{
+    g_clear_pointer(&queue->jobs, g_ptr_array_unref);
+}
+
+bool queue_choose_cluster(const char *const *options, GError **error)
+{
+    const char *cluster = sbatch_clusters(options);
+    if (sbatch_clusters_are_several(cluster))
+        return FAIL(error, "a pass covers one cluster, not \"%s\"; give each its own --state",
+                    cluster);
+    slurm_use_cluster(cluster);
+    return true;
+}
+
+guint queue_group_size(const json_t *settings, int usual)
+{
+    const json_t *axis = json_object_get(settings, "sweep.nodes");
+    json_int_t size = 0;
+    for (size_t i = 0; i < json_array_size(axis); i++) {
+        const json_t *value = json_array_get(axis, i);
+        size = MAX(size, json_is_integer(value) ? json_integer_value(value) : usual);
+    }
+    return (guint)MAX(size, 1);
+}
+
+/* Of the sweep's node counts those below the group's, and then the whole group. */
+json_t *queue_settings(const json_t *settings, int nodes)
+{
+    json_t *copy = json_deep_copy(settings);
+    json_t *axis = json_object_get(copy, "sweep.nodes");
+    for (size_t i = json_array_size(axis); i-- > 0;)
+        if (!json_is_integer(json_array_get(axis, i)) ||
+            json_integer_value(json_array_get(axis, i)) >= nodes)
+            json_array_remove(axis, i);
+    json_array_append_new(axis, json_integer(nodes));
+    return copy;
+}
+
+Request *queue_request(const Queue *queue, const Group *group, json_t **settings, GError **error)
+{
+    int nodes = (int)group->hosts->len + group->takes_partner;
+    g_autofree char *hosts = hostlist_compress(group->hosts);
+    g_autoptr(GPtrArray) options = argv_new(NULL, NULL);
+    argv_add_all(options, queue->options);
+    if (group->busy)
+        argv_add(options, "--nice=%d", LOW_PRIORITY);
+    if (group->exclude && *group->exclude)
+        argv_add(options, "--exclude=%s", group->exclude);
+    if (queue->name)
+        argv_add(options, "--job-name=%s", queue->name);
+    if (group->reservation)
+        argv_add(options, "--reservation=%s", group->reservation);
+    argv_add(options, "--partition=%s", group->partition);
+    argv_add(options, "--nodes=%d", nodes);
+    argv_add(options, "--nodelist=%s", hosts);
+    *settings = queue_settings(queue->settings, nodes);
+    Request *request = request_new(*settings, argv_words(options), error);
+    double wait = group->busy ? queue->busy_wait : queue->start_wait;
+    if (request && isfinite(wait)) {
+        request->start_wait = wait;
+        /* So that SLURM withdraws it even if this command does not live to. */
+        argv_add(request->options, "--deadline=now+%.0f", wait + 60.0 * (request->minutes + 1));
+    }
+    return request;
+}
+
+QueuedJob *queue_submit(Queue *queue, const json_t *settings, Request **request, const char *dir,
+                        const json_t *baselines, GError **error)
+{
+    const char *id = batch_submit(settings, *request, dir, baselines, error);
+    if (!id)
+        return NULL;
+    QueuedJob *job = g_new(QueuedJob, 1);
+    *job = (QueuedJob){id,        intern(dir), g_steal_pointer(request),
+                       "PENDING", "None",      .completing_at = INFINITY};
+    if (!queue->jobs)
+        queue->jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_free);
+    g_ptr_array_add(queue->jobs, job);
+    return job;
+}
+
+void queue_withdraw(const char *name, const char *cluster)
+{
+    const char *before = slurm_cluster();
+    slurm_use_cluster(cluster);
+    for (double until = seconds_now() + WITHDRAW_SECONDS; seconds_now() < until;
+         g_usleep(G_USEC_PER_SEC / 2)) {
+        g_autoptr(GPtrArray) jobs = slurm_own_jobs(name, NULL);
+        if (!jobs || !jobs->len)
+            break;
+        FOR_EACH (const SlurmJob, job, jobs)
+            if (!same(job->state, "COMPLETING"))
+                slurm_cancel(job->id);
+    }
+    slurm_use_cluster(before);
+}

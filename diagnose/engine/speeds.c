@@ -1,0 +1,113 @@
+#include "diagnose/engine/speeds.h"
+
+#include "common/statistics.h"
+
+enum { MIN_CONTROLS = 3 };
+
+/* Two results this far above all the rest are no luck: most of the others are slow. */
+#define FAR_FASTER 4.0
+
+/* A pair may never have been measured among the others. */
+static double first_result(const Speed *speed)
+{
+    return speed->together > 0 ? speed->together : speed->best;
+}
+
+static double median_above(GArray *values, double floor)
+{
+    g_autoptr(GArray) fast = values_new();
+    FOR_EACH_ITEM (const double, value, values)
+        if (*value >= floor)
+            values_add(fast, *value);
+    return values_median(fast);
+}
+
+/* The median of the fast group: one slow node can slow most pairs of a small job. */
+static double usual_value(const GPtrArray *peers)
+{
+    g_autoptr(GArray) values = values_new();
+    FOR_EACH (const Speed, speed, peers)
+        if (speed->together > 0)
+            values_add(values, speed->together);
+    if (values->len < 2)
+        return 0;
+    double usual = median_above(values, 0.6 * values_quantile(values, 0.9));
+    double second = g_array_index(values, double, values->len - 2);
+    return second > FAR_FASTER * usual ? median_above(values, 0.6 * second) : usual;
+}
+
+/* Side by side, the few good ones may have been held to the pace of the rest. That shows when one
+ * that passed for good is far outrun alone. */
+static double corrected_by_retests(const GPtrArray *peers, double usual, double share)
+{
+    g_autoptr(GArray) alone = values_new();
+    double slowest_good = G_MAXDOUBLE;
+    FOR_EACH (const Speed, speed, peers) {
+        if (speed->retests)
+            values_add(alone, speed->best);
+        if (speed->retests && speed->best >= share * usual)
+            slowest_good = MIN(slowest_good, speed->best);
+    }
+    values_median(alone); /* sorts them */
+    double second = alone->len > 2 ? g_array_index(alone, double, alone->len - 2) : 0;
+    return usual > 0 && second / FAR_FASTER > slowest_good ? second : usual;
+}
+
+static void judge_kind(const GPtrArray *peers, double share)
+{
+    double usual = corrected_by_retests(peers, usual_value(peers), share);
+    g_autoptr(GArray) controls = values_new();
+    FOR_EACH (Speed, speed, usual > 0 ? peers : NULL) {
+        speed->usual = usual;
+        speed->state = first_result(speed) >= share * usual ? SPEED_FINE
+                       : speed->best >= share * usual       ? SPEED_CLEARED
+                                                            : SPEED_SUSPECT;
+        for (int i = 0;
+             speed->state != SPEED_SUSPECT && i < MIN(speed->retests, SPEED_RETESTS_KEPT); i++)
+            values_add(controls, speed->alone[i]);
+    }
+    if (controls->len < MIN_CONTROLS)
+        return;
+    double typical = values_median(controls);
+    double unlucky = values_quantile(controls, 0.1);
+    FOR_EACH (Speed, speed, peers) {
+        if (speed->state != SPEED_SUSPECT || speed->retests < SPEED_RETESTS_NEEDED)
+            continue;
+        speed->usual = typical;
+        speed->state = speed->best >= share * typical ? SPEED_CLEARED
+                       : speed->best >= 0.9 * unlucky ? SPEED_NOISY
+                                                      : SPEED_SLOW;
+    }
+}
+
+void speeds_judge(const GPtrArray *speeds, double share)
+{
+    g_autoptr(GHashTable) kinds =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    FOR_EACH (Speed, speed, speeds) {
+        speed->state = SPEED_UNCOMPARED;
+        speed->reference = REFERENCE_PEERS;
+        if (speed->best <= 0)
+            continue;
+        if (!g_hash_table_contains(kinds, speed->kind))
+            g_hash_table_insert(kinds, (gpointer)speed->kind, g_ptr_array_new());
+        g_ptr_array_add(g_hash_table_lookup(kinds, speed->kind), speed);
+    }
+    GHashTableIter at;
+    g_hash_table_iter_init(&at, kinds);
+    for (gpointer peers; g_hash_table_iter_next(&at, NULL, &peers);)
+        judge_kind(peers, share);
+}
+
+bool speed_hold_to(Speed *speed, Reference reference, Expectation expectation)
+{
+    if (speed->best <= 0 || expectation.floor <= 0)
+        return false;
+    if (speed->best < expectation.floor && speed->state < SPEED_SUSPECT) {
+        speed->state = speed->retests < SPEED_RETESTS_NEEDED ? SPEED_SUSPECT : SPEED_SLOW;
+        speed->reference = reference;
+        speed->usual = expectation.usual;
+    }
+    speed->state = MAX(speed->state, SPEED_FINE);
+    return true;
+}

@@ -1,7 +1,0 @@
-/* One fault gives one finding, however many steps it broke. */
-#pragma once
-
-#include "diagnose/claims.h"
-
-/* Adds the findings of the unexplained symptoms, once it is settled whom each names. */
-void merge_symptoms(Diagnosis *diagnosis);
