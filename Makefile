@@ -33,7 +33,7 @@ LIBRARY_FLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRA
 LIBRARY_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -pthread -lm
 PROBE_LIBS := -pthread -ldl -lm
 
-CORE_SOURCES := $(foreach part,common model collect diagnose report launch campaign,$(wildcard $(part)/*.c $(part)/*/*.c))
+CORE_SOURCES := $(foreach part,common model collect diagnose history report launch campaign,$(wildcard $(part)/*.c $(part)/*/*.c))
 CLI_SOURCES := $(wildcard cli/*.c)
 HARNESS_SOURCES := $(wildcard probes/harness/*.c) common/allowlist.c common/counters.c common/histogram.c common/schedule.c
 PROBE_SOURCES := $(wildcard probes/*.c)
@@ -175,7 +175,7 @@ TARBALL := $(BUILD)/mpidiag-$(VERSION).tar.gz
 dist:
 	@mkdir -p $(BUILD)
 	tar -czf $(TARBALL) --owner=0 --group=0 --numeric-owner --transform 's,^,mpidiag-$(VERSION)/,S' \
-		Makefile README.md CHANGELOG.md LICENSE .clang-* .ci campaign cli collect common diagnose docs etc launch \
+		Makefile README.md CHANGELOG.md LICENSE .clang-* .ci campaign cli collect common diagnose docs etc history launch \
 		model packaging probes report sbatch scripts tests
 
 deb: dist

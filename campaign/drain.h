@@ -1,14 +1,15 @@
 /* Takes nodes out of service. It never overwrites a reason, and never resumes a node. */
 #pragma once
 
-#include "common/base.h"
+#include "model/result.h"
 
 typedef struct {
-    const char *host;
-    const char *reason;
-    bool worth_telling; /* its finding is news, so what is not done about it is too */
-} Drain;
+    const char *missing_flag; /* that the user would have had to give; or NULL */
+    int max_drained;
+    const char *dir; /* in which each verdict's run lies */
+    const char *now; /* what is not done is told only for a finding told then; NULL tells all */
+} DrainOrder;
 
-/* Drains them unless a `missing_flag` was not given, until `cap` nodes are down for mpidiag's
- * reasons. Appends what it did, or the command that would do it, to `news`. */
-void drain_nodes(const GArray *drains, const char *missing_flag, int cap, GString *news);
+/* Drains those that history/policy.h allows. Appends what it did, or the command that would do it,
+ * to `news`. */
+void drain_nodes(const Result *result, DrainOrder order, GString *news);

@@ -1,11 +1,12 @@
 #include "campaign/parts.h"
 
-#include "campaign/batch/merged.h"
+#include "campaign/batch/store.h"
 #include "campaign/verdict.h"
 #include "common/hostlist.h"
 #include "common/records.h"
 #include "common/rundir.h"
 #include "common/words.h"
+#include "history/combine.h"
 #include "launch/outdir.h"
 
 static bool wants_all_nodes(const json_t *settings, const char *const *options)
@@ -47,6 +48,8 @@ GPtrArray *parts_plan(const json_t *settings, const char *const *options)
     groups_add_by_partition(by_partition, obtainable, NULL);
     FOR_EACH (const Group, whole, by_partition)
         add_within_limit(groups, whole);
+    for (guint i = 0; groups->len > 1 && i < groups->len; i++)
+        ((Group *)groups->pdata[i])->run = store_run_name((int)i + 1);
     return groups;
 }
 
@@ -66,11 +69,6 @@ bool parts_fit_cap(const Queue *queue, const GPtrArray *groups, GError **error)
                 "the %u jobs could take %s node-hours, above the cap of %g; ask for less, or raise "
                 "max_node_hours in [submit]",
                 groups->len, say_number(node_hours), cap);
-}
-
-const char *parts_run_name(guint index)
-{
-    return say("run-%03u", index + 1);
 }
 
 bool parts_begin(const char *dir, const GPtrArray *groups, GError **error)
@@ -102,17 +100,18 @@ Document *parts_judge(const char *dir, GError **error)
     for (guint i = 0; i < json_array_size(groups); i++) {
         const char *hosts = field_text(json_array_get(groups, i), "hosts");
         g_autoptr(GError) problem = NULL;
-        g_autoptr(Document) run = verdict_build(say("%s/%s", dir, parts_run_name(i)), &problem);
+        const char *name = store_run_name((int)i + 1);
+        g_autoptr(Document) run = verdict_build(say("%s/%s", dir, name), &problem);
         if (run)
-            merged_add_run(whole, run, parts_run_name(i), true);
+            store_add_run(whole, run, name, true);
         else
-            merged_add_finding(whole, CODE_INCOMPLETE, SEVERITY_UNKNOWN,
+            result_add_finding(whole->result, CODE_INCOMPLETE, SEVERITY_UNKNOWN,
                                say("Nothing was checked on %s: %s.", hosts, problem->message))
                 ->advice = "submit it again.";
     }
-    g_autoptr(GPtrArray) tested = merged_settle_nodes(whole);
+    g_autoptr(GPtrArray) tested = combine_sort_nodes(whole->result);
     g_autofree char *hosts = hostlist_compress(tested);
     set_text(whole->run, "hosts", hosts);
-    merged_weigh(whole);
+    store_weigh(whole);
     return whole;
 }

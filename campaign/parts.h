@@ -14,6 +14,4 @@ bool parts_fit_cap(const Queue *queue, const GPtrArray *groups, GError **error);
 /* Claims the directory, and writes down what it is to hold. */
 bool parts_begin(const char *dir, const GPtrArray *groups, GError **error);
 
-const char *parts_run_name(guint index);
-
 Document *parts_judge(const char *dir, GError **error);

@@ -9,7 +9,7 @@
 #include "common/rundir.h"
 #include "common/settings.h"
 #include "common/words.h"
-#include "diagnose/fitness.h"
+#include "diagnose/diagnosis.h"
 #include "launch/interrupt.h"
 #include "launch/meter.h"
 #include "launch/outdir.h"
@@ -102,17 +102,23 @@ static bool nothing_worked(const Run *run)
     return links->nodes > 1 ? !cluster_has_pass(run->cluster) : step_broke(links);
 }
 
-static GPtrArray *list_untried(const Driver *driver, const Fitness *fitness)
+static GPtrArray *list_hosts(const Driver *driver, const Result *result, Fitness fitness)
 {
-    g_autoptr(GPtrArray) hosts = nodes_hosts(fitness->untried);
+    g_autoptr(GPtrArray) hosts = g_ptr_array_new();
+    FOR_EACH (const NodeVerdict, verdict, result->nodes)
+        if (verdict->fitness == fitness)
+            hostlist_add(hosts, verdict->host);
     return hostlist_without(hosts, driver->lost_hosts);
 }
 
 static bool is_decided(const Driver *driver, const Diagnosis *diagnosis)
 {
-    g_auto(Fitness) fitness = fitness_of(diagnosis);
-    g_autoptr(GPtrArray) untried = list_untried(driver, &fitness);
-    return !fitness.in_doubt && !untried->len;
+    g_autoptr(GPtrArray) untried = list_hosts(driver, diagnosis->result, FITNESS_UNTRIED);
+    g_autoptr(GPtrArray) suspect = list_hosts(driver, diagnosis->result, FITNESS_SUSPECT);
+    bool in_doubt = false;
+    FOR_EACH (const NodeVerdict, verdict, diagnosis->result->nodes)
+        in_doubt |= verdict->in_doubt;
+    return !untried->len && !suspect->len && !in_doubt;
 }
 
 static Run *test_links(Driver *driver, const GPtrArray *absent)
@@ -137,11 +143,11 @@ static void remove_run(const char *dir, bool made)
 }
 
 /* Returns whether there was anything to tell. */
-static bool explain(const Driver *driver, const Diagnosis *diagnosis, const Fitness *fitness)
+static bool explain(const Driver *driver, const Result *result)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    g_autoptr(GPtrArray) untried = list_untried(driver, fitness);
-    FOR_EACH (const Finding, finding, diagnosis->findings)
+    g_autoptr(GPtrArray) untried = list_hosts(driver, result, FITNESS_UNTRIED);
+    FOR_EACH (const Finding, finding, result->findings)
         if (finding->severity == SEVERITY_WARN || finding->severity == SEVERITY_FAIL)
             text_finding(text, finding, false);
     if (driver->lost_hosts->len)
@@ -161,11 +167,9 @@ static int answer(const Driver *driver, int need, bool made, GError **error)
     if (!run)
         return EXIT_UNKNOWN;
     g_autoptr(Diagnosis) diagnosis = diagnose(run);
-    g_auto(Fitness) fitness = fitness_of(diagnosis);
-    g_autoptr(GPtrArray) tested = nodes_hosts(fitness.good);
-    g_autoptr(GPtrArray) good = hostlist_without(tested, driver->lost_hosts);
+    g_autoptr(GPtrArray) good = list_hosts(driver, diagnosis->result, FITNESS_GOOD);
     g_autoptr(Document) document =
-        explain(driver, diagnosis, &fitness) ? verdict_build(driver->dir, NULL) : NULL;
+        explain(driver, diagnosis->result) ? verdict_build(driver->dir, NULL) : NULL;
     if (document && format_write_run_files(document, driver->dir, NULL))
         fprintf(stderr, "mpidiag: the run is in %s\n", driver->dir);
     if (!document)
@@ -175,7 +179,7 @@ static int answer(const Driver *driver, int need, bool made, GError **error)
     if ((int)good->len >= need)
         return 0;
     fprintf(stderr, "mpidiag: %u of the %d nodes needed are good.\n", good->len, need);
-    g_autoptr(GPtrArray) untried = list_untried(driver, &fitness);
+    g_autoptr(GPtrArray) untried = list_hosts(driver, diagnosis->result, FITNESS_UNTRIED);
     return (int)(good->len + untried->len) >= need ? EXIT_UNKNOWN : EXIT_TOO_FEW;
 }
 

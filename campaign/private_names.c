@@ -57,8 +57,8 @@ void private_names_learn(Redactor *redactor, const char *dir, const Document *do
 {
     /* Numbered in their order, so that sorted lists of them stay sorted. */
     g_autoptr(GPtrArray) hosts = g_ptr_array_new();
-    for (size_t i = 0; i < json_array_size(document->nodes); i++)
-        hostlist_add(hosts, field_text(json_array_get(document->nodes, i), "host"));
+    FOR_EACH (const NodeVerdict, node, document->result->nodes)
+        hostlist_add(hosts, node->host);
     hostlist_sort(hosts);
     FOR_EACH (const char, host, hosts)
         redactor_add(redactor, "host", host);
@@ -71,8 +71,8 @@ void private_names_learn(Redactor *redactor, const char *dir, const Document *do
          *key; key++)
         add_listed(redactor, *key, field_text(context, *key));
     redactor_add_home(redactor, field_text(context, "home"));
-    for (size_t i = 0; i < json_array_size(document->nodes); i++)
-        redactor_add(redactor, "switch", field_text(json_array_get(document->nodes, i), "switch"));
+    FOR_EACH (const NodeVerdict, node, document->result->nodes)
+        redactor_add(redactor, "switch", node->leaf_switch);
     FOR_EACH (const char, file, files)
         if (g_str_has_prefix(file, RUNDIR_STEPS))
             learn_logged_hosts(redactor, say("%s/%s", dir, file));

@@ -22,43 +22,41 @@ static const char *say_request(const Request *request)
                say_number(request->node_hours));
 }
 
-/* `group` is NULL where SLURM is to choose the nodes. */
-static bool queue_one(const SubmitOrder *order, Queue *queue, const Group *group, const char *dir,
-                      GError **error)
+static bool announce(const SubmitOrder *order, const QueuedJob *job, GError **error)
 {
-    g_autoptr(json_t) settings = group ? NULL : json_deep_copy(order->settings);
-    g_autoptr(Request) request = group ? queue_request(queue, group, &settings, error)
-                                       : request_new(settings, order->options, error);
-    if (!request)
-        return false;
-    if (order->dry_run) {
-        g_autofree char *script = batch_script(settings, request, dir, error);
-        if (script)
-            printf("%s\n# %s\n", script, say_request(request));
-        return script;
-    }
-    const QueuedJob *job = queue_submit(queue, settings, &request, dir, NULL, error);
-    if (job)
+    if (!order->dry_run) {
         fprintf(order->wait ? stderr : stdout, "Submitted job %s%s: %s.\n", job->id,
                 *slurm_cluster() ? say(" on cluster %s", slurm_cluster()) : "",
                 say_request(job->request));
-    return job;
+        return true;
+    }
+    g_autofree char *script = batch_script(job->settings, job->request, job->dir, error);
+    if (script)
+        printf("%s\n# %s\n", script, say_request(job->request));
+    return script;
 }
 
 /* All of them or none. */
-static bool queue_parts(const SubmitOrder *order, Queue *queue, const GPtrArray *groups,
-                        const char *dir, GError **error)
+static bool queue_all(const SubmitOrder *order, Queue *queue, const GPtrArray *groups,
+                      GError **error)
 {
-    bool fine =
-        parts_fit_cap(queue, groups, error) && (order->dry_run || parts_begin(dir, groups, error));
-    for (guint i = 0; fine && i < groups->len; i++)
-        fine =
-            queue_one(order, queue, groups->pdata[i], say("%s/%s", dir, parts_run_name(i)), error);
-    FOR_EACH (const QueuedJob, job, fine ? NULL : queue->jobs) {
-        slurm_cancel(job->id);
-        batch_record_state(job->id, job->dir, "CANCELLED");
+    if (groups->len > 1 && (!parts_fit_cap(queue, groups, error) ||
+                            (!order->dry_run && !parts_begin(queue->dir, groups, error))))
+        return false;
+    queue_groups(queue, groups);
+    FOR_EACH (const Group, group, groups) {
+        if (group->job)
+            continue;
+        FOR_EACH (const QueuedJob, job, order->dry_run ? NULL : queue->jobs) {
+            slurm_cancel(job->id);
+            batch_record_state(job->id, job->dir, "CANCELLED");
+        }
+        return FAIL(error, "%s", group->refusal ? group->refusal : "interrupted");
     }
-    return fine;
+    FOR_EACH (const QueuedJob, job, queue->jobs)
+        if (!announce(order, job, error))
+            return false;
+    return true;
 }
 
 int submit_sweep(const SubmitOrder *given, GError **error)
@@ -67,17 +65,21 @@ int submit_sweep(const SubmitOrder *given, GError **error)
     SubmitOrder placed = *given;
     placed.options = argv_words(options);
     const SubmitOrder *order = &placed;
+    const char *dir = outdir_name(order->out);
     g_auto(Queue) queue = {.settings = order->settings,
                            .options = order->options,
                            .start_wait = INFINITY,
                            .patience = GIVE_UP_SECONDS,
-                           .shows_progress = true};
-    const char *dir = outdir_name(order->out);
+                           .shows_progress = true,
+                           .dry_run = order->dry_run,
+                           .dir = dir,
+                           .node_hours = INFINITY,
+                           .most_refusals = 1};
     g_autoptr(GPtrArray) groups = parts_plan(order->settings, order->options);
+    if (!groups->len)
+        groups_add(groups, "", NULL);
     interrupt_catch();
-    if (groups->len > 1
-            ? !queue_parts(order, &queue, groups, dir, error)
-            : !queue_one(order, &queue, groups->len ? groups->pdata[0] : NULL, dir, error))
+    if (!queue_all(order, &queue, groups, error))
         return EXIT_UNKNOWN;
     if (order->dry_run)
         return 0;

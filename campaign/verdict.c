@@ -36,7 +36,7 @@ static Document *judge(const char *dir, GError **error)
         return digested_read(dir, RUNDIR_SUMMARY, error);
     g_autoptr(Run) run = run_load(dir, error);
     g_autoptr(Diagnosis) diagnosis = run ? diagnose(run) : NULL;
-    return run ? summary_new(run, diagnosis->findings) : NULL;
+    return run ? summary_new(diagnosis->run, diagnosis->result) : NULL;
 }
 
 Document *verdict_build(const char *dir, GError **error)

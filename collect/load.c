@@ -6,6 +6,7 @@
 #include "common/records.h"
 #include "common/rundir.h"
 #include "common/settings.h"
+#include "common/site_checks.h"
 #include "common/value_read.h"
 #include "common/words.h"
 
@@ -207,6 +208,24 @@ static void take_progress(Run *run)
         };
 }
 
+/* Steps beyond the plan are numbered without a gap, and the run's end tells the last. */
+static void note_lost_steps(Run *run, int last)
+{
+    if (!run->end.seen)
+        return;
+    g_autoptr(GPtrArray) names = rundir_list(say("%s/" RUNDIR_STEPS, run->dir), "");
+    g_autofree bool *there = g_new0(bool, RUN_MAX_STEPS + 1);
+    FOR_EACH (const Step, step, run->steps)
+        there[CLAMP(step->id, 0, RUN_MAX_STEPS)] = true;
+    FOR_EACH (const Rail, rail, run->rails)
+        FOR_EACH (const Step, step, rail->steps)
+            there[CLAMP(step->id, 0, RUN_MAX_STEPS)] = true;
+    FOR_EACH (const char, name, names)
+        last = MAX(last, (int)CLAMP(strtol(name, NULL, 10), 0, RUN_MAX_STEPS));
+    for (int id = 1; id <= MIN(last, RUN_MAX_STEPS); id++)
+        run->lost_steps += !there[id];
+}
+
 Run *run_load(const char *dir, GError **error)
 {
     g_autoptr(Run) run = run_new();
@@ -236,7 +255,10 @@ Run *run_load(const char *dir, GError **error)
     take_end(run, end);
     if (!end && run->job.state == JOB_OPEN)
         take_progress(run);
-    if (plan)
+    run->thresholds.site_checks = (int)json_array_size(json_object_get(settings, SETTINGS_CHECKS));
+    if (plan) {
         run_load_new_steps(run);
+        note_lost_steps(run, field_int_or(end, "last_step", 0));
+    }
     return g_steal_pointer(&run);
 }

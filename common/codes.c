@@ -50,15 +50,17 @@ const CodeText codes_table[] = {
                             "Private resident memory rises in every quarter of the bcast soak, "
                             "although all ranks meet "
                             "many times a second; or with every dup and free in attrs.",
-                            "Repeat it without preloaded tools, and with another MPI build."},
+                            "Repeat it without preloaded tools, and with another MPI build.",
+                            .of_software = true},
     [CODE_THREAD_LEVEL] = {"thread-level", "MPI_THREAD_MULTIPLE was asked for and not granted.",
                            "The threads probe reads the level that MPI_Init_thread provides.",
-                           "Use an MPI build with thread support."},
+                           "Use an MPI build with thread support.", .of_software = true},
     [CODE_ATTR_CALLBACK] = {"attr-callback", "Attribute caching broke a rule of the standard.",
                             "The attrs probe counts copy and delete callbacks through the life "
                             "cycle of communicators. "
                             "After a check that aborts, a new step runs the rest.",
-                            "Update the MPI library, or report the named check to its makers."},
+                            "Update the MPI library, or report the named check to its makers.",
+                            .of_software = true},
     [CODE_UNSAFE_SEND] =
         {"unsafe-send", "A user's program needs buffering to finish.",
          "Under strict, standard-mode sends and collectives are synchronous. Ranks "
@@ -106,12 +108,14 @@ const CodeText codes_table[] = {
         {"binding-overlap", "Ranks share CPUs while others idle.",
          "Each rank's affinity mask is placed on its own node's topology.",
          "Look for a wrapper, prolog or variable that pins tasks, and bind with the flag that the "
-         "finding gives."},
+         "finding gives.",
+         .of_software = true},
     [CODE_BINDING_MISMATCH] =
         {"binding-mismatch", "The binding is not the one asked for.",
          "As for binding-overlap: too few CPUs, a rank across NUMA domains, or a binding that was "
          "ignored.",
-         "Use the flag that the finding gives, and check TaskPlugin in slurm.conf."},
+         "Use the flag that the finding gives, and check TaskPlugin in slurm.conf.",
+         .of_software = true},
     [CODE_NODE_DRIFT] = {"node-drift",
                          "A node's software, limits or hardware differ from its peers'.",
                          "The MPI library is compared among all nodes. Kernel, limits, memory, "
@@ -200,7 +204,8 @@ const CodeText codes_table[] = {
          "plain C. A failing case is shrunk, tried alone on each node, and tried under other "
          "settings of the library.",
          "Set the finding's cure, or send its reproducer to the library's makers. To accept one "
-         "fault, mute library-fault:NAME."},
+         "fault, mute library-fault:NAME.",
+         .of_software = true},
     [CODE_NOT_CHECKED] = {"not-checked", "Something was not checked, or was too noisy to judge.",
                           "Each probe and rule says what it could not cover.",
                           "Widen the sweep, or repeat it on quiet nodes."},
@@ -220,7 +225,7 @@ const CodeText codes_table[] = {
     [CODE_EAGER_LIMIT] =
         {"eager-limit", "The largest send that completes with no matching receive.",
          "The eager probe searches to the byte, with a receiver that holds back for a grace time.",
-         "Find programs that depend on it with mpidiag strict."},
+         "Find programs that depend on it with mpidiag strict.", .of_software = true},
     [CODE_EAGER_CHANGED] =
         {"eager-changed",
          "The eager limit rose since the last healthy night. A fall is a regression.",
@@ -263,7 +268,8 @@ const CodeText codes_table[] = {
     [CODE_PLAIN_SRUN] = {"plain-srun", "A plain srun fails where mpidiag's own options work.",
                          "After a sweep in which nothing broke, two ranks start with no --mpi, and "
                          "with the caller's variables for memory and binding.",
-                         "Add what the finding names to job scripts, or set it for the site."},
+                         "Add what the finding names to job scripts, or set it for the site.",
+                         .of_software = true},
     [CODE_FOREIGN] = {NULL, NULL, NULL, NULL},
 };
 

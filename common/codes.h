@@ -72,6 +72,7 @@ typedef struct {
     const char *meaning;
     const char *method;
     const char *remedy;
+    bool of_software; /* where it names no node, it is the library's or the launcher's fault */
 } CodeText;
 
 /* By Code. Ends with a NULL name. */

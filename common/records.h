@@ -68,6 +68,9 @@
 #define SITE_CHECKS_VARIABLE "MPIDIAG_CHECKS"
 #define SITE_MASKED_VARIABLE "MPIDIAG_MASKED"
 
+/* In the step's directory: a line "CHECK NODE" for each node on which a check does not apply. */
+#define SITE_EXEMPTIONS_FILE "exemptions"
+
 #define SITE_EXITED "exit"
 #define SITE_SIGNALLED "signal"
 #define SITE_TIMED_OUT "timeout"

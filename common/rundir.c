@@ -108,12 +108,6 @@ char *timestamp_now(void)
     return g_date_time_format(now, "%Y-%m-%dT%H:%M:%SZ");
 }
 
-gint64 timestamp_parse(const char *text)
-{
-    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(text, NULL);
-    return time ? g_date_time_to_unix(time) : 0;
-}
-
 const char *rundir_locate(const char *dir)
 {
     const char *found = intern(dir);

@@ -83,6 +83,3 @@ const char *skip_bom(const char *text);
 
 /* The present time in UTC, as ISO 8601. */
 char *timestamp_now(void);
-
-/* Seconds since 1970; 0 for a text that is no such time. */
-gint64 timestamp_parse(const char *text);

@@ -1,5 +1,6 @@
 #include "common/site_checks.h"
 
+#include "common/hostlist.h"
 #include "common/ini.h"
 #include "common/records.h"
 #include "common/words.h"
@@ -8,6 +9,8 @@
 #define LONGEST_SECONDS 86400.0
 
 enum { MAX_COMMAND_BYTES = 4096 };
+
+const char *const site_checks_scope_keys[] = {"nodes", "partitions", "features", NULL};
 
 bool site_checks_is_section(const char *section)
 {
@@ -52,10 +55,27 @@ static bool take_timeout(json_t *check, const char *text, GError **error)
     return true;
 }
 
+/* Where the check applies, as a list with commas. */
+static bool take_scope(json_t *check, const char *key, const char *text, GError **error)
+{
+    g_autofree char *bare = g_strstrip(g_strdup(text));
+    g_auto(GStrv) names = g_regex_split_simple("[\\s,]+", bare, G_REGEX_RAW, 0);
+    g_autofree char *list = g_strjoinv(",", names);
+    if (!*list)
+        return FAIL(error, "it is empty; leave it out for all nodes");
+    if (!same(key, "nodes") && strpbrk(list, "&|*[]()"))
+        return FAIL(error, "list plain names, with commas between them");
+    g_autoptr(GPtrArray) items = hostlist_expand(list, error);
+    if (items)
+        set_text(check, key, list);
+    return items;
+}
+
 static bool take_key(json_t *check, GKeyFile *file, const char *section, const char *key,
                      GError **error)
 {
-    static const char *const keys[] = {"command", "timeout", NULL};
+    static const char *const keys[] = {"command",    "timeout",  "nodes",
+                                       "partitions", "features", NULL};
     g_autofree char *name = g_ascii_strdown(key, -1);
     if (!g_strv_contains(keys, name))
         return FAIL(error, "unknown key; did you mean \"%s\"?", nearest_word(name, keys));
@@ -64,7 +84,10 @@ static bool take_key(json_t *check, GKeyFile *file, const char *section, const c
     bool is_command = same(name, "command");
     g_autofree char *text =
         is_command ? g_key_file_get_value(file, section, key, NULL) : ini_value(file, section, key);
-    return (is_command ? take_command : take_timeout)(check, text, error);
+    if (is_command)
+        return take_command(check, text, error);
+    return same(name, "timeout") ? take_timeout(check, text, error)
+                                 : take_scope(check, name, text, error);
 }
 
 static bool store(json_t *settings, json_t *check, GError **error)
@@ -127,6 +150,9 @@ void site_checks_write(const json_t *settings, GKeyFile *file)
         }
         g_key_file_set_value(file, section, "command", command->str);
         g_key_file_set_value(file, section, "timeout", say("%.6f", field_number(check, "timeout")));
+        for (const char *const *key = site_checks_scope_keys; *key; key++)
+            if (json_object_get(check, *key))
+                g_key_file_set_value(file, section, *key, field_text(check, *key));
     }
 }
 

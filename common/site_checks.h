@@ -1,10 +1,13 @@
 /* The [check NAME] sections of the configuration. Among the settings they are the array
- * SETTINGS_CHECKS, whose objects have a "name", a "command" of words and a "timeout". */
+ * SETTINGS_CHECKS, whose objects have a "name", a "command" of words and a "timeout". Each may
+ * have lists of where it applies. */
 #pragma once
 
 #include "common/fields.h"
 
 #define SETTINGS_CHECKS "checks"
+
+extern const char *const site_checks_scope_keys[];
 
 bool site_checks_is_section(const char *section);
 

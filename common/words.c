@@ -175,3 +175,9 @@ char *shell_word(const char *text)
     size_t plain = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+=.,/:@%");
     return plain && !text[plain] ? g_strdup(text) : g_shell_quote(text);
 }
+
+gint64 timestamp_parse(const char *text)
+{
+    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(text, NULL);
+    return time ? g_date_time_to_unix(time) : 0;
+}

@@ -30,3 +30,6 @@ const char *nearest_word(const char *word, const char *const *candidates);
 
 /* One word that a POSIX shell reads back as `text`, quoted only where that is needed. */
 char *shell_word(const char *text);
+
+/* Seconds since 1970; 0 for a text that is no such time. */
+gint64 timestamp_parse(const char *text);

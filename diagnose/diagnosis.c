@@ -2,6 +2,7 @@
 #include "diagnose/engine/cover.h"
 #include "diagnose/engine/inquiry.h"
 #include "diagnose/engine/partners.h"
+#include "diagnose/engine/verdict.h"
 #include "diagnose/network/rails.h"
 #include "diagnose/rules/rules.h"
 
@@ -19,14 +20,20 @@ static StepRule *const symptom_rules[] = {
 
 /* These know by then which nodes their experiments must avoid. */
 static RunRule *const later_rules[] = {
-    rule_site_check,     rule_binding,      rule_slow_node,  rule_slow_link,  rule_straggler,
-    rule_slow_transport, rule_eager_limit,  rule_properties, rule_incomplete, rule_log_damaged,
-    rule_known_messages, rule_rails_tested, rule_coverage,   rule_plain_srun, rule_library_fault,
+    rule_site_check, rule_binding,        rule_slow_node,      rule_slow_link,
+    rule_straggler,  rule_slow_transport, rule_eager_limit,    rule_properties,
+    rule_incomplete, rule_log_damaged,    rule_known_messages, rule_rails_tested,
+    rule_coverage,   rule_plain_srun,     rule_library_fault,  rule_unsettled,
 };
 
 static void experiment_clear(gpointer experiment)
 {
     g_ptr_array_unref(((Experiment *)experiment)->nodes);
+}
+
+static void doubt_clear(gpointer doubt)
+{
+    g_ptr_array_unref(((Doubt *)doubt)->nodes);
 }
 
 static void cause_clear(gpointer cause)
@@ -41,12 +48,15 @@ static GArray *array_of(guint size, GDestroyNotify clear)
     return array;
 }
 
-Diagnosis *diagnosis_new(Run *run)
+Diagnosis *diagnosis_new(const Run *run)
 {
+    Result *result = result_new();
     Diagnosis *diagnosis = g_new(Diagnosis, 1);
     *diagnosis = (Diagnosis){
-        .run = run,
-        .findings = findings_new(),
+        .run = run_working_copy(run),
+        .result = result,
+        .findings = result->findings,
+        .doubts = array_of(sizeof(Doubt), doubt_clear),
         .experiments = array_of(sizeof(Experiment), experiment_clear),
         .set_aside = g_ptr_array_new(),
         .symptoms = g_ptr_array_new_with_free_func((GDestroyNotify)symptom_free),
@@ -61,7 +71,8 @@ Diagnosis *diagnosis_new(Run *run)
 
 void diagnosis_free(Diagnosis *diagnosis)
 {
-    g_ptr_array_unref(diagnosis->findings);
+    result_free(diagnosis->result);
+    g_array_unref(diagnosis->doubts);
     g_array_unref(diagnosis->experiments);
     g_ptr_array_unref(diagnosis->set_aside);
     g_ptr_array_unref(diagnosis->symptoms);
@@ -70,6 +81,7 @@ void diagnosis_free(Diagnosis *diagnosis)
     g_array_unref(diagnosis->obstacles);
     g_ptr_array_unref(diagnosis->unsettled);
     g_free(diagnosis->standings);
+    run_free_working_copy(diagnosis->run);
     g_free(diagnosis);
 }
 
@@ -82,9 +94,10 @@ static void note_time(Finding *finding, const Run *run)
     finding->time = step ? step_time_of_trouble(step) : 0;
 }
 
-Diagnosis *diagnose(Run *run)
+Diagnosis *diagnose(const Run *measured)
 {
-    Diagnosis *diagnosis = diagnosis_new(run);
+    Diagnosis *diagnosis = diagnosis_new(measured);
+    Run *run = diagnosis->run;
     rails_survey(run);
     for (size_t i = 0; i < G_N_ELEMENTS(cause_rules); i++)
         cause_rules[i](diagnosis);
@@ -115,6 +128,7 @@ Diagnosis *diagnose(Run *run)
     findings_mute(diagnosis->findings, run->thresholds.mutes);
     findings_sort(diagnosis->findings);
     partners_choose_aside(diagnosis);
-    cover_rate_nodes(diagnosis);
+    verdicts_give(diagnosis);
+    fold_surplus(diagnosis->findings);
     return diagnosis;
 }

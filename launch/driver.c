@@ -150,6 +150,7 @@ bool driver_end(Driver *driver, GError **error)
 {
     g_autoptr(json_t) end = json_object();
     set_number(end, "seconds", round(seconds_now() - driver->began));
+    set_int(end, "last_step", driver->last_step_id);
     set_hosts(end, "lost_hosts", driver->lost_hosts);
     /* By now the controller has had time to notice. */
     g_autoptr(GPtrArray) down = driver->lost_hosts->len && !interrupt_signal()

@@ -150,8 +150,8 @@ json_t *messages_match(const GPtrArray *messages, const char *text, size_t lengt
 {
     json_t *matches = json_array();
     g_autoptr(GHashTable) found = g_hash_table_new(NULL, NULL);
-    g_autoptr(GArray) found = messages_scan(messages, text, length);
-    FOR_EACH_ITEM (const Match, seen, found) {
+    g_autoptr(GArray) scanned = messages_scan(messages, text, length);
+    FOR_EACH_ITEM (const Match, seen, scanned) {
         if (!adds_to_logs(seen->message))
             continue;
         json_t *match = g_hash_table_lookup(found, seen->message);

@@ -5,6 +5,7 @@
 #include "common/site_checks.h"
 #include "common/words.h"
 #include "launch/argv.h"
+#include "launch/check_scope.h"
 #include "launch/command.h"
 #include "launch/interrupt.h"
 #include "launch/messages.h"
@@ -141,8 +142,14 @@ static json_t *launch_once(Launch *launch)
     if (host_file)
         rundir_write(driver_step_dir(driver, launch->step), STEPDIR_HOSTS, host_file, NULL);
     g_auto(GStrv) env = launcher_environment(&launcher, launch->step);
-    if (launch->step->probe->id == PROBE_SITE)
+    if (launch->step->probe->id == PROBE_SITE) {
         env = add_site_checks(env, driver->settings);
+        g_autofree char *exemptions = check_scope_list_exemptions(
+            driver->settings, launch->step->hosts, driver->allocation->job);
+        if (*exemptions)
+            rundir_write(driver_step_dir(driver, launch->step), SITE_EXEMPTIONS_FILE, exemptions,
+                         NULL);
+    }
     Supervision how = supervision_of(launch);
     show_progress(0, launch);
     return supervise(argv_words(launch->argv), env, &how);

@@ -41,7 +41,9 @@ typedef struct {
     const char *via;     /* the ports that did, such as "eth0, eth1"; or NULL */
     double clock_offset; /* b's clock less a's; NAN if unknown */
     double clock_error;
-    Reach reach; /* for MPI's purposes; the diagnosis sets it */
+    /* The diagnosis sets these. */
+    Reach reach;     /* for MPI's purposes */
+    bool speed_held; /* to more than its peers */
 } Pair;
 
 typedef struct {

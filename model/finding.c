@@ -124,8 +124,24 @@ static bool has_name_among(const Finding *finding, const GPtrArray *names)
 
 bool finding_is_like(const Finding *finding, const Finding *other)
 {
-    return same(finding->name, other->name) &&
+    bool other_check = finding->check && other->check && !same(finding->check, other->check);
+    return same(finding->name, other->name) && !other_check &&
            (!finding->fault.names->len || has_name_among(finding, other->fault.names));
+}
+
+void finding_join(Finding *kept, Finding *other, bool with_hosts)
+{
+    kept->severity = MAX(kept->severity, other->severity);
+    FOR_EACH_ITEM (const int, step, other->steps)
+        finding_add_step(kept, *step);
+    if (!with_hosts) {
+        g_ptr_array_add(kept->effects, finding_ref(other));
+        return;
+    }
+    FOR_EACH (char, host, other->hosts)
+        g_ptr_array_add(kept->hosts, host);
+    hostlist_sort(kept->hosts);
+    kept->drain &= other->drain;
 }
 
 bool finding_is_muted(const Finding *finding, const GArray *mutes)

@@ -39,6 +39,7 @@ typedef struct {
     Code code;
     const char *name;  /* of its code, which may be of a later release */
     const char *cause; /* of one that comes from a job's output; else NULL */
+    const char *check; /* the site's check or metric that it is about, or NULL */
     Severity severity;
     const ProbeKind *probe; /* NULL if it concerns the whole run */
     Place place;            /* its nodes are the run's, and are gone with it */
@@ -56,6 +57,7 @@ typedef struct {
     GPtrArray *effects; /* Finding: those that it explains */
     bool of_pairs;      /* it rests on tests between nodes */
     RetestResult retest;
+    bool own_fault; /* of its nodes, if a retest confirms it */
     bool drain;     /* it justifies draining its hosts */
     Severity muted; /* what it would weigh if the site had not muted it; else SEVERITY_INFO */
     Tracking tracking;
@@ -80,8 +82,12 @@ void finding_detail(Finding *finding, const char *format, ...) G_GNUC_PRINTF(2, 
 void finding_add_step(Finding *finding, int step);
 bool finding_has_step(const Finding *finding, int step);
 
-/* Of one code, and not two different faults of the library. */
+/* Of one code, and not about two different checks or faults of the library. */
 bool finding_is_like(const Finding *finding, const Finding *other);
+
+/* The one way in which two findings become one: `kept` gets the other's steps and weight. With
+ * `with_hosts` it gets its suspects too, and otherwise it lists it among those that it explains. */
+void finding_join(Finding *kept, Finding *other, bool with_hosts);
 
 /* All of its suspects are muted, by one Mute or by several; or its code is. */
 bool finding_is_muted(const Finding *finding, const GArray *mutes);

@@ -85,9 +85,6 @@ typedef struct {
     GArray *cpus; /* Cpu, in the machine's order */
 } Layout;
 
-/* In rising order of weight. */
-typedef enum { NODE_UNTESTED, NODE_PASS, NODE_UNKNOWN, NODE_WARN, NODE_FAIL } NodeStatus;
-
 typedef struct {
     guint index; /* its place in the job */
     const char *host;
@@ -112,7 +109,6 @@ typedef struct {
     int inner_tcp_step;          /* in which two of its ranks talked over TCP, or 0 */
     int lost;                    /* the step after which it first missed a roll call, or 0 */
     bool down;                   /* SLURM's controller does not hear from it either */
-    NodeStatus status;           /* the diagnosis sets it */
 } Node;
 
 Node *node_new(guint index, const char *host);

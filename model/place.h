@@ -31,6 +31,12 @@ typedef struct {
 Place place_ref(const Place *place);
 void place_clear(Place *place);
 
+/* One node or one pair, and no larger part of the network. */
+static inline bool place_is_narrow(const Place *place)
+{
+    return place->kind <= PLACE_PAIR;
+}
+
 bool place_holds(const Place *place, const Node *node);
 
 /* Whether a test among these nodes (sorted) can have used the place. */

@@ -27,6 +27,7 @@ typedef struct {
     double link_mb_per_s; /* as the site states them, or 0 */
     double link_latency_us;
     bool uses_mpirun;
+    int site_checks;   /* how many are configured */
     const char *rails; /* the site's list of them, or "none"; NULL leaves it to the evidence */
     GArray *mutes;     /* Mute */
 } Thresholds;
@@ -93,6 +94,7 @@ typedef struct {
     GHashTable *link_history; /* pair_kind to two Expectation, as in a Node */
     GArray *damage;           /* Damage: the first few hundred */
     gint64 damage_count;
+    int lost_steps;              /* beyond the plan, of which no directory is left */
     const char *library;         /* or "" */
     const char *module_settings; /* the cures that work together, as in library.h; or NULL */
     const char *layers;          /* under it, such as "pml ucx, UCX"; or "" */
@@ -107,6 +109,11 @@ Run *run_new(void);
 void run_free(Run *run);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)
+
+/* A copy in which a diagnosis notes what it infers, so that the measurements stay as they are. It
+ * borrows all else from the run, and is freed before it. */
+Run *run_working_copy(const Run *run);
+void run_free_working_copy(Run *copy);
 
 void run_note_damage(Run *run, Damage damage);
 

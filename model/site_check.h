@@ -12,6 +12,7 @@ typedef struct {
     const char *ending; /* such as "exited with status 2" */
     const char *output; /* its last lines */
     int step;
+    bool could_not_start; /* so it says nothing of the node */
 } SiteCheck;
 
 /* A figure that a check printed. More is better. */
@@ -19,6 +20,5 @@ typedef struct {
     const char *check;
     const char *title; /* "bandwidth (check gpu)", as which the history keeps it */
     double best;
-    bool retested;
     Expectation history;
 } SiteMetric;

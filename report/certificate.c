@@ -2,19 +2,22 @@
 
 #include "common/fields.h"
 #include "common/hostlist.h"
+#include "common/value_read.h"
+#include "common/words.h"
 #include "report/html/page.h"
 #include "report/text.h"
 
-const char *const certificate_statuses[] = {"pass", "fail", "untested", NULL};
+const NodeStatus certificate_statuses[] = {NODE_PASS, NODE_FAIL, NODE_UNTESTED};
 
 static void append_lists(GString *out, const Document *document)
 {
-    for (const char *const *status = certificate_statuses; *status; status++) {
-        g_autoptr(GPtrArray) hosts = document_hosts_with(document, *status);
+    for (size_t i = 0; i < G_N_ELEMENTS(certificate_statuses); i++) {
+        g_autoptr(GPtrArray) hosts = result_hosts_with(document->result, certificate_statuses[i]);
         g_autofree char *list = hostlist_compress(hosts);
         g_autofree char *safe = text_printable(list);
         if (hosts->len)
-            g_string_append_printf(out, "%s: %s\n", *status, safe);
+            g_string_append_printf(out, "%s: %s\n", node_status_names[certificate_statuses[i]],
+                                   safe);
     }
     g_auto(GStrv) lines = g_strsplit(field_text(document->run, "actions"), "\n", -1);
     for (char **line = lines; *line; line++) {
@@ -23,18 +26,22 @@ static void append_lists(GString *out, const Document *document)
     }
 }
 
+/* Why it has not passed, or else the speed at which it did. */
+static const char *say_remark(const NodeVerdict *node)
+{
+    double speed = get_number(node->figures, "link_mb_per_s");
+    return *node->why || speed <= 0 ? node->why : say("links at %s MB/s", say_number(speed));
+}
+
 void certificate_text(GString *out, const Document *document)
 {
     int width = 0;
-    size_t i = 0;
-    json_t *node = NULL;
-    json_array_foreach (document->nodes, i, node)
-        width = MAX(width, (int)strlen(field_text(node, "host")));
+    FOR_EACH (const NodeVerdict, node, document->result->nodes)
+        width = MAX(width, (int)strlen(node->host));
     g_string_append_c(out, '\n');
-    json_array_foreach (document->nodes, i, node) {
-        g_autofree char *line =
-            g_strdup_printf("%-*s  %-8s  %s", width, field_text(node, "host"),
-                            field_text(node, "status"), field_text(node, "reason"));
+    FOR_EACH (const NodeVerdict, node, document->result->nodes) {
+        g_autofree char *line = g_strdup_printf("%-*s  %-8s  %s", width, node->host,
+                                                node_status_names[node->status], say_remark(node));
         g_autofree char *safe = text_printable(line);
         g_string_append_printf(out, "%s\n", g_strchomp(safe));
     }
@@ -42,14 +49,13 @@ void certificate_text(GString *out, const Document *document)
     append_lists(out, document);
 }
 
-static void write_row(GString *out, const json_t *node)
+static void write_row(GString *out, const NodeVerdict *node)
 {
-    const char *run = field_text(node, "run");
-    html(out, "<tr><th>%s</th><td>", field_text(node, "host"));
-    html_status(out, field_text(node, "status"));
-    html(out, "</td><td>%s</td><td>", field_text(node, "reason"));
-    if (*run)
-        html(out, "<a href=\"./%s/report.html\">%s</a>", run, run);
+    html(out, "<tr><th>%s</th><td>", node->host);
+    html_status(out, node_status_names[node->status]);
+    html(out, "</td><td>%s</td><td>", say_remark(node));
+    if (*node->run)
+        html(out, "<a href=\"./%s/report.html\">%s</a>", node->run, node->run);
     html(out, "</td></tr>\n");
 }
 
@@ -63,8 +69,8 @@ void certificate_html(GString *out, const Document *document)
         html(out, "%s\n", *line);
     html(out, "</pre>\n<h2>Each node</h2>\n<table>");
     for (int passed = 0; passed < 2; passed++)
-        for (size_t i = 0; i < json_array_size(document->nodes); i++)
-            if (field_is(json_array_get(document->nodes, i), "status", "pass") == passed)
-                write_row(out, json_array_get(document->nodes, i));
+        FOR_EACH (const NodeVerdict, node, document->result->nodes)
+            if ((node->status == NODE_PASS) == passed)
+                write_row(out, node);
     html(out, "</table>\n");
 }

@@ -4,7 +4,7 @@
 #include "report/document.h"
 
 /* A node's statuses; ends with NULL. */
-extern const char *const certificate_statuses[];
+extern const NodeStatus certificate_statuses[3];
 
 /* A line for each node, the host lists, and what was or is to be done in SLURM. */
 void certificate_text(GString *out, const Document *document);

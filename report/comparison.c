@@ -38,25 +38,28 @@ static bool ran_its_cases(const Document *other, const json_t *step, const Findi
            field_int(step, "ranks") >= get_int(finding->evidence, "ranks");
 }
 
+static bool had_its_cases_in(const Document *other, const Document *document, const Finding *fault)
+{
+    size_t i = 0;
+    json_t *step = NULL;
+    json_array_foreach (other->steps, i, step)
+        if (fault->probe && field_is(step, "probe", fault->probe->name) &&
+            (field_is(step, "status", "pass") || field_is(step, "status", "warn")) &&
+            field_int(step, "nodes") >= get_int(fault->evidence, "nodes") &&
+            ran_its_cases(other, step, fault, first_step_of(document, fault)))
+            return true;
+    return false;
+}
+
 /* Whether the other run could have shown it. */
 static bool was_tested_in(const Document *other, const Document *document, const Finding *finding)
 {
-    const json_t *own = first_step_of(document, finding);
-    const char *probe = finding->probe ? finding->probe->name : field_text(own, "probe");
-    gint64 nodes = finding->fault.names->len ? get_int(finding->evidence, "nodes")
-                                             : MIN(2, field_int(own, "nodes"));
-    size_t i = 0;
-    json_t *step = NULL;
-    json_array_foreach (other->steps, i, step) {
-        g_autoptr(GPtrArray) hosts = hostlist_expand(field_text(step, "hosts"), NULL);
-        g_autoptr(GPtrArray) missing = hosts ? hostlist_without(finding->hosts, hosts) : NULL;
-        bool came_through = field_is(step, "status", "pass") || field_is(step, "status", "warn");
-        if (came_through && missing && !missing->len && field_int(step, "nodes") >= nodes &&
-            (!*probe || field_is(step, "probe", probe)) &&
-            (!finding->fault.names->len || ran_its_cases(other, step, finding, own)))
-            return true;
-    }
-    return false;
+    if (finding->fault.names->len)
+        return had_its_cases_in(other, document, finding);
+    g_autoptr(GPtrArray) hosts = finding->hosts->len ? hostlist_copy(finding->hosts)
+                                                     : result_hosts_with(other->result, NODE_PASS);
+    g_autoptr(GPtrArray) retested = result_retested(other->result, finding, hosts);
+    return retested->len && retested->len >= finding->hosts->len;
 }
 
 /* Those that the other run could not have shown go into `untested`, which may be `list`. */
@@ -171,19 +174,16 @@ static void compare_objects(json_t *changes, const char *area, json_t *old, json
 }
 
 /* A node is compared with itself, or else with the other run's first. */
-static void compare_nodes(json_t *changes, const Document *before, const Document *after)
+static void compare_nodes(json_t *changes, const Result *before, const Result *after)
 {
-    g_autoptr(json_t) earlier = json_object();
-    size_t i = 0;
-    json_t *node = NULL;
-    json_array_foreach (before->nodes, i, node)
-        json_object_set(earlier, field_text(node, "host"), node);
-    json_array_foreach (after->nodes, i, node) {
-        const json_t *old = json_object_get(earlier, field_text(node, "host"));
-        json_t *old_facts = json_object_get(old ? old : json_array_get(before->nodes, 0), "facts");
-        if (json_object_size(old_facts) && json_object_size(json_object_get(node, "facts")))
-            compare_objects(changes, "nodes", old_facts, json_object_get(node, "facts"),
-                            json_object_get(node, "host"));
+    FOR_EACH (const NodeVerdict, node, before->nodes->len ? after->nodes : NULL) {
+        const NodeVerdict *old = result_node(before, node->host);
+        old = old ? old : before->nodes->pdata[0];
+        g_autoptr(json_t) was = value_to_json(old->facts);
+        g_autoptr(json_t) is = value_to_json(node->facts);
+        g_autoptr(json_t) host = text_value(node->host);
+        if (json_object_size(was) && json_object_size(is))
+            compare_objects(changes, "nodes", was, is, host);
     }
 }
 
@@ -240,7 +240,7 @@ json_t *comparison_new(const Document *before, const Document *after)
                     json_object_get(after->run, "mpi_settings"), NULL);
     compare_objects(changes, "configuration", json_object_get(before->run, "settings"),
                     json_object_get(after->run, "settings"), NULL);
-    compare_nodes(changes, before, after);
+    compare_nodes(changes, before->result, after->result);
     const char *key = NULL;
     json_t *change = NULL;
     json_t *list = child_array(comparison, "changes");

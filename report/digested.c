@@ -28,13 +28,8 @@ Document *digested_from_summary(const json_t *summary)
     take(document->steps, summary, "steps");
     take(document->trials, summary, "trials");
     take(document->retests, summary, "retests");
-    take(document->nodes, summary, "nodes");
-    take(document->nodes, summary, "node_details");
-    take(document->links, summary, "links");
     take(document->figures, summary, "figures");
-    const json_t *findings = json_object_get(summary, "findings");
-    for (size_t i = 0; i < json_array_size(findings); i++)
-        g_ptr_array_add(document->findings, finding_from_json(json_array_get(findings, i)));
+    result_read(document->result, summary);
     return document;
 }
 

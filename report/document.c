@@ -3,19 +3,20 @@
 #include "common/fields.h"
 #include "common/hostlist.h"
 #include "common/records.h"
+#include "common/value_read.h"
 #include "common/words.h"
 
 Document *document_new(void)
 {
+    Result *result = result_new();
     Document *document = g_new(Document, 1);
     *document = (Document){
         .run = json_object(),
-        .findings = g_ptr_array_new_with_free_func((GDestroyNotify)finding_unref),
+        .result = result,
+        .findings = result->findings,
         .steps = json_array(),
         .trials = json_array(),
         .retests = json_array(),
-        .nodes = json_array(),
-        .links = json_array(),
         .figures = json_array(),
         .tables = g_array_new(FALSE, FALSE, sizeof(Table)),
     };
@@ -25,12 +26,10 @@ Document *document_new(void)
 void document_free(Document *document)
 {
     json_decref(document->run);
-    g_ptr_array_unref(document->findings);
+    result_free(document->result);
     json_decref(document->steps);
     json_decref(document->trials);
     json_decref(document->retests);
-    json_decref(document->nodes);
-    json_decref(document->links);
     json_decref(document->figures);
     g_array_unref(document->tables);
     g_free(document);
@@ -51,15 +50,6 @@ const Finding *document_first_problem(const Document *document)
 bool document_is_certificate(const Document *document)
 {
     return json_object_get(document->run, "actions");
-}
-
-GPtrArray *document_hosts_with(const Document *document, const char *status)
-{
-    GPtrArray *hosts = g_ptr_array_new();
-    for (size_t i = 0; i < json_array_size(document->nodes); i++)
-        if (field_is(json_array_get(document->nodes, i), "status", status))
-            hostlist_add(hosts, field_text(json_array_get(document->nodes, i), "host"));
-    return hosts;
 }
 
 const char *document_headline(const Document *document)
@@ -135,13 +125,11 @@ json_t *document_to_json(const Document *document)
                                   text_value(finding->summary));
     }
     bool by_host = document_is_certificate(document);
-    for (size_t i = 0; by_host && i < json_array_size(document->nodes); i++) {
-        const json_t *node = json_array_get(document->nodes, i);
-        set_text(child_object(summary, "nodes"), field_text(node, "host"),
-                 field_text(node, "status"));
-    }
-    json_object_set(summary, by_host ? "node_details" : "nodes", document->nodes);
-    json_object_set(summary, "links", document->links);
+    FOR_EACH (const NodeVerdict, node, by_host ? document->result->nodes : NULL)
+        set_text(child_object(summary, "nodes"), node->host, node_status_names[node->status]);
+    json_object_set_new(summary, by_host ? "node_details" : "nodes",
+                        nodes_to_json(document->result));
+    json_object_set_new(summary, "links", links_to_json(document->result));
     return summary;
 }
 
@@ -173,11 +161,10 @@ const char *document_cures(const Document *document)
 json_t *document_hosts_by_value(const Document *document, const char *fact)
 {
     json_t *values = json_object();
-    for (size_t i = 0; i < json_array_size(document->nodes); i++) {
-        const json_t *node = json_array_get(document->nodes, i);
-        const char *value = field_text(json_object_get(node, "facts"), fact);
+    FOR_EACH (const NodeVerdict, node, document->result->nodes) {
+        const char *value = get_text(node->facts, fact);
         if (*value)
-            json_array_append(child_array(values, value), json_object_get(node, "host"));
+            json_array_append_new(child_array(values, value), text_value(node->host));
     }
     return values;
 }

@@ -1,18 +1,19 @@
 /* What the collector hands to the renderers. Nothing in it is specific to one probe. */
 #pragma once
 
+#include "common/fields.h"
 #include "model/metric.h"
-#include "report/finding_json.h"
+#include "model/result.h"
+#include "report/result_json.h"
 
 typedef struct {
     Severity verdict;
-    json_t *run;         /* the "run" object of the summary */
-    GPtrArray *findings; /* Finding, most important first */
-    json_t *steps;       /* these five are arrays, as in the summary */
+    json_t *run; /* the "run" object of the summary */
+    Result *result;
+    GPtrArray *findings; /* the result's */
+    json_t *steps;       /* these three are arrays, as in the summary */
     json_t *trials;
     json_t *retests;
-    json_t *nodes;
-    json_t *links;
     json_t *figures; /* see figure.h */
     GArray *tables;  /* Table */
 } Document;
@@ -28,11 +29,8 @@ bool document_is_of_job(const Document *document);
 /* The finding that the verdict rests on; NULL for a pass. */
 const Finding *document_first_problem(const Document *document);
 
-/* Whether it is of certify. Each of its nodes then has a "reason", and its run has "actions". */
+/* Whether it is of certify. Its run then has "actions". */
 bool document_is_certificate(const Document *document);
-
-/* Those of its nodes with this status. */
-GPtrArray *document_hosts_with(const Document *document, const char *status);
 
 /* The verdict in a sentence, without the verdict's own word. */
 const char *document_headline(const Document *document);

@@ -1,7 +1,8 @@
 #include "report/explanation.h"
 
+#include "common/fields.h"
 #include "common/words.h"
-#include "report/finding_json.h"
+#include "report/result_json.h"
 #include "report/text.h"
 
 static void explain_as_text(GString *out, const GPtrArray *findings)

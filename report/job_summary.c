@@ -34,7 +34,7 @@ static void describe_run(json_t *run, const UserJob *job, const json_t *plan)
                                   "hosts", text_value(hosts)));
 }
 
-static void set_figures(json_t *figures, const UserJob *job, const WatchedNode *node)
+static void set_figures(Value *figures, const UserJob *job, const WatchedNode *node)
 {
     double cpu = 0;
     double memory = 0;
@@ -45,29 +45,25 @@ static void set_figures(json_t *figures, const UserJob *job, const WatchedNode *
         memory += task->private_bytes;
         io += task->io_bytes;
     }
-    set_int(figures, "processes", node->task_count);
-    set_number(figures, "busy_cpus", cpu / node->seconds);
-    set_number(figures, "private_mib", memory / (1 << 20));
-    set_number(figures, "io_mb_per_s", io / 1e6 / node->seconds);
-    set_number(figures, "network_mb_per_s", node->network_bytes / 1e6 / node->seconds);
+    put_int(figures, "processes", node->task_count);
+    put_number(figures, "busy_cpus", cpu / node->seconds);
+    put_number(figures, "private_mib", memory / (1 << 20));
+    put_number(figures, "io_mb_per_s", io / 1e6 / node->seconds);
+    put_number(figures, "network_mb_per_s", node->network_bytes / 1e6 / node->seconds);
 }
 
 /* Watching a job does not test its nodes. A redacted bundle learns their names from this list. */
-static void list_nodes(Document *document, const UserJob *job)
+static void list_nodes(Result *result, const UserJob *job)
 {
-    g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
-    const GPtrArray *lists[] = {job->hosts, job->required_hosts, job->partition.unusable};
-    for (size_t list = 0; list < G_N_ELEMENTS(lists); list++) {
-        for (guint i = 0; i < lists[list]->len; i++) {
-            if (!g_hash_table_add(listed, lists[list]->pdata[i]))
-                continue;
-            json_t *node = json_pack("{so ss s{} s{}}", "host", text_value(lists[list]->pdata[i]),
-                                     "status", "untested", "facts", "figures");
-            if (list == 0 && job->nodes && job->nodes[i].seconds > 0.1)
-                set_figures(child_object(node, "figures"), job, &job->nodes[i]);
-            json_array_append_new(document->nodes, node);
-        }
+    for (guint i = 0; i < job->hosts->len; i++) {
+        NodeVerdict *node = result_add_node(result, job->hosts->pdata[i]);
+        if (job->nodes && job->nodes[i].seconds > 0.1)
+            set_figures(node->figures, job, &job->nodes[i]);
     }
+    FOR_EACH (const char, host, job->required_hosts)
+        result_add_node(result, host);
+    FOR_EACH (const char, host, job->partition.unusable)
+        result_add_node(result, host);
 }
 
 Document *job_summary_new(const UserJob *job, const json_t *plan, const GPtrArray *findings,
@@ -80,7 +76,7 @@ Document *job_summary_new(const UserJob *job, const json_t *plan, const GPtrArra
     }
     describe_run(document->run, job, plan);
     set_text(document->run, "headline", headline);
-    list_nodes(document, job);
+    list_nodes(document->result, job);
     illustrate_stacks(document, job);
     return document;
 }

@@ -24,14 +24,15 @@ static json_t *describe(const Node *node, const char *role)
 }
 
 /* The more alike the two are, the more a difference says. */
-static const Node *best_peer(const Run *run, const Node *suspect)
+static const Node *best_peer(const Result *result, const Run *run, const Node *suspect)
 {
     const Node *best = NULL;
     int best_likeness = -1;
     FOR_EACH (const Node, node, run->cluster->nodes) {
         int likeness =
             2 * same(node->kind, suspect->kind) + same(node->leaf_switch, suspect->leaf_switch);
-        if (node->status == NODE_PASS && node->setup.known && likeness > best_likeness) {
+        if (result_node(result, node->host)->status == NODE_PASS && node->setup.known &&
+            likeness > best_likeness) {
             best = node;
             best_likeness = likeness;
         }
@@ -47,7 +48,7 @@ json_t *node_context_choose(const Document *document, const Run *run)
     json_t *chosen = json_array();
     for (guint i = 0; i < MIN(suspects->len, MAX_SUSPECTS); i++)
         json_array_append_new(chosen, describe(suspects->pdata[i], "suspect"));
-    const Node *peer = suspects->len ? best_peer(run, suspects->pdata[0]) : NULL;
+    const Node *peer = suspects->len ? best_peer(document->result, run, suspects->pdata[0]) : NULL;
     if (peer && !g_ptr_array_find(suspects, peer, NULL))
         json_array_append_new(chosen, describe(peer, "peer"));
     FOR_EACH (const Node, node, run->cluster->nodes)

@@ -1,7 +1,7 @@
 #include "report/overview.h"
 
 #include "common/fields.h"
-#include "common/rundir.h"
+#include "common/words.h"
 #include "report/format.h"
 #include "report/prometheus.h"
 
@@ -17,7 +17,7 @@ bool overview_is_stale(const json_t *node, const Document *night)
  */
 void overview_prometheus(GString *out, const json_t *ledger, const Document *night)
 {
-    g_autoptr(json_t) nodes = json_array();
+    g_autoptr(Result) result = result_new();
     g_autoptr(json_t) no_steps = json_array();
     g_autoptr(GString) times = g_string_new(NULL);
     const char *host = NULL;
@@ -25,17 +25,15 @@ void overview_prometheus(GString *out, const json_t *ledger, const Document *nig
     json_object_foreach (json_object_get(ledger, "nodes"), host, node) {
         if (!field_flag(node, "in_scope"))
             continue;
-        json_t *entry = json_object();
         bool vouched = !field_is(node, "status", "pass") || !overview_is_stale(node, night);
-        set_text(entry, "host", host);
-        set_text(entry, "status", vouched ? field_text(node, "status") : "untested");
-        json_object_set(entry, "figures", json_object_get(node, "figures"));
-        json_array_append_new(nodes, entry);
+        NodeVerdict *verdict = node_from_json(result, host, node);
+        if (!vouched || !*field_text(node, "status"))
+            verdict->status = NODE_UNTESTED;
         g_string_append_printf(times, "mpidiag_node_last_test_timestamp_seconds{node=%s} %.0f\n",
                                prometheus_quote(host), field_number(node, "last_test"));
     }
     Document standing = *night;
-    standing.nodes = nodes;
+    standing.result = result;
     standing.steps = no_steps;
     render_prometheus(out, &standing, &(RenderOptions){0});
     prometheus_gauge(out, "node_last_test_timestamp_seconds",

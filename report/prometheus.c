@@ -4,6 +4,7 @@
 #include "common/rundir.h"
 #include "common/words.h"
 #include "report/format.h"
+#include "report/result_json.h"
 #include "report/text.h"
 
 #define STATUS_HELP "0 pass, 1 warn, 2 fail, 3 unknown or untested."
@@ -111,5 +112,6 @@ void render_prometheus(GString *out, const Document *document, const RenderOptio
     }
     write_findings(out, document);
     write_steps(out, document->steps);
-    write_nodes(out, document->nodes);
+    g_autoptr(json_t) nodes = nodes_to_json(document->result);
+    write_nodes(out, nodes);
 }

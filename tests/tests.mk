@@ -1,6 +1,7 @@
 # The targets for developers. The top Makefile includes this.
 
-TEST_FLAGS = $(filter-out -Wconversion,$(BASE_FLAGS)) -Wno-unused-parameter -Wno-stringop-overflow
+TEST_FLAGS = $(filter-out -Wconversion,$(BASE_FLAGS)) -Wno-unused-parameter -Wno-stringop-overflow \
+	-Wno-missing-field-initializers
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 FAULT_LIBRARIES := $(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/faults/*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
@@ -98,7 +99,7 @@ $(BUILD)/tests/programs/%: tests/programs/%.c $(BUILD)/mpi/flags
 	@mkdir -p $(@D)
 	$(MPICC) $(TEST_FLAGS) -O0 -g -pthread $< -o $@
 
-C_FILES = $(shell find campaign cli collect common diagnose launch model probes report tests -name '*.[ch]')
+C_FILES = $(shell find campaign cli collect common diagnose history launch model probes report tests -name '*.[ch]')
 SHELL_FILES = .ci/run tests/run $(wildcard scripts/* sbatch/* packaging/*.bash tests/*/*.sh tests/*/*.bash tests/*/*.bats)
 MPI_FLAGS = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
 

@@ -1,11 +1,13 @@
 #include "campaign/batch/group.h"
 
 #include "common/hostlist.h"
+#include "common/words.h"
 #include "launch/request.h"
 
 static void group_free(Group *group)
 {
     g_ptr_array_unref(group->hosts);
+    json_decref(group->baselines);
     g_free(group);
 }
 
@@ -20,6 +22,11 @@ Group *groups_add(GPtrArray *groups, const char *partition, const char *reservat
     *group = (Group){partition, reservation, g_ptr_array_new(), G_MAXINT, 1, .busy = false};
     g_ptr_array_add(groups, group);
     return group;
+}
+
+const char *group_place(const Group *group)
+{
+    return say("%s %s", group->partition, group->reservation ? group->reservation : "");
 }
 
 /* A node of the partition with the most hosts that are not taken; the default one wins a tie. */

@@ -1,7 +1,9 @@
 #include "campaign/batch/queue.h"
 
 #include "common/hostlist.h"
+#include "common/words.h"
 #include "launch/argv.h"
+#include "launch/interrupt.h"
 #include "launch/slurm/sbatch.h"
 
 #include <math.h>
@@ -14,6 +16,7 @@ enum { LOW_PRIORITY = 10000 };
 static void job_free(QueuedJob *job)
 {
     request_free(job->request);
+    json_decref(job->settings);
     g_free(job);
 }
 
@@ -58,6 +61,10 @@ json_t *queue_settings(const json_t *settings, int nodes)
 
 Request *queue_request(const Queue *queue, const Group *group, json_t **settings, GError **error)
 {
+    if (!group->hosts->len) {
+        *settings = json_deep_copy(queue->settings);
+        return request_new(*settings, queue->options, error);
+    }
     int nodes = (int)group->hosts->len + group->takes_partner;
     g_autofree char *hosts = hostlist_compress(group->hosts);
     g_autoptr(GPtrArray) options = argv_new(NULL, NULL);
@@ -84,19 +91,59 @@ Request *queue_request(const Queue *queue, const Group *group, json_t **settings
     return request;
 }
 
-QueuedJob *queue_submit(Queue *queue, const json_t *settings, Request **request, const char *dir,
-                        const json_t *baselines, GError **error)
+/* NULL with no error where the budget does not hold it. */
+static QueuedJob *queue_group(Queue *queue, const Group *group, GError **error)
 {
-    const char *id = batch_submit(settings, *request, dir, baselines, error);
-    if (!id)
+    g_autoptr(json_t) settings = NULL;
+    g_autoptr(Request) request = queue_request(queue, group, &settings, error);
+    if (!request || request->node_hours > queue->node_hours + 1e-9)
         return NULL;
+    const char *dir = group->run ? say("%s/%s", queue->dir, group->run) : intern(queue->dir);
+    const char *id =
+        queue->dry_run ? NULL : batch_submit(settings, request, dir, group->baselines, error);
+    if (!queue->dry_run && !id)
+        return NULL;
+
+    queue->node_hours -= request->node_hours;
     QueuedJob *job = g_new(QueuedJob, 1);
-    *job = (QueuedJob){id,        intern(dir), g_steal_pointer(request),
-                       "PENDING", "None",      .completing_at = INFINITY};
+    *job = (QueuedJob){.id = id,
+                       .dir = dir,
+                       .request = g_steal_pointer(&request),
+                       .settings = g_steal_pointer(&settings),
+                       .state = "PENDING",
+                       .reason = "None",
+                       .completing_at = INFINITY};
     if (!queue->jobs)
         queue->jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_free);
     g_ptr_array_add(queue->jobs, job);
     return job;
+}
+
+typedef struct {
+    int count;
+    const char *last;
+} Refusals;
+
+/* Refusals count by place, so that one partition cannot stop the rest. */
+void queue_groups(Queue *queue, const GPtrArray *groups)
+{
+    g_autoptr(GHashTable) by_place = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    FOR_EACH (Group, group, groups) {
+        if (interrupt_signal())
+            return;
+        gpointer place = (gpointer)group_place(group);
+        if (!g_hash_table_contains(by_place, place))
+            g_hash_table_insert(by_place, place, g_new0(Refusals, 1));
+        Refusals *refusals = g_hash_table_lookup(by_place, place);
+        if (refusals->count < queue->most_refusals) {
+            g_autoptr(GError) problem = NULL;
+            group->job = queue_group(queue, group, &problem);
+            group->refused_itself = problem;
+            *refusals = problem ? (Refusals){refusals->count + 1, intern(problem->message)}
+                                : (Refusals){0, NULL};
+        }
+        group->refusal = refusals->last;
+    }
 }
 
 void queue_withdraw(const char *name, const char *cluster)

@@ -5,10 +5,11 @@
 #include "campaign/batch/group.h"
 #include "launch/request.h"
 
-typedef struct {
-    const char *id;
+typedef struct QueuedJob {
+    const char *id; /* NULL in a dry run */
     const char *dir;
     Request *request;
+    json_t *settings;
     const char *state;  /* as last seen */
     const char *reason; /* for which it was last seen pending */
     bool withdrawn;
@@ -24,7 +25,11 @@ typedef struct {
     double busy_wait;           /* the same for a busy group */
     double patience;            /* with a controller that does not answer */
     bool shows_progress;
-    GPtrArray *jobs; /* QueuedJob; NULL until the first is queued */
+    bool dry_run;
+    const char *dir;
+    double node_hours; /* that all jobs together may take */
+    int most_refusals; /* in a row, after which a partition or reservation gets no more jobs */
+    GPtrArray *jobs;   /* QueuedJob; NULL until the first is queued */
 } Queue;
 
 void queue_clear(Queue *queue);
@@ -43,9 +48,8 @@ json_t *queue_settings(const json_t *settings, int nodes);
 /* Also sets the sweep that suits the group, as a new object. */
 Request *queue_request(const Queue *queue, const Group *group, json_t **settings, GError **error);
 
-/* Queues the job, and takes its request if that worked. `baselines` may be NULL. */
-QueuedJob *queue_submit(Queue *queue, const json_t *settings, Request **request, const char *dir,
-                        const json_t *baselines, GError **error);
+/* Queues a job for each Group, and notes in it what came of that. */
+void queue_groups(Queue *queue, const GPtrArray *groups);
 
 /* Until all have ended, and then notes in each one's directory how. An interrupt cancels them.
  * Fails if SLURM stays out of reach. */

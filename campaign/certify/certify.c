@@ -6,6 +6,7 @@
 #include "campaign/verdict.h"
 #include "common/hostlist.h"
 #include "common/rundir.h"
+#include "common/site_checks.h"
 #include "common/words.h"
 #include "launch/argv.h"
 #include "launch/interrupt.h"
@@ -23,12 +24,14 @@ static bool check_options(const char *const *options, GError **error)
                 "certify chooses each job's nodes from its host list; leave out -w, -x and -N");
 }
 
-/* A pass rests on a node's own checks, and on data that it exchanged. */
+/* A pass rests on a node's own checks, on the site's, and on data that it exchanged. */
 static void require_probes(json_t *settings)
 {
     json_t *probes = json_object_get(settings, "sweep.probes");
     g_autoptr(GPtrArray) named = interned_texts(probes);
-    for (const char *const *name = (const char *[]){"node", "links", NULL}; *name; name++)
+    bool has_checks = json_array_size(json_object_get(settings, SETTINGS_CHECKS));
+    const char *const required[] = {"node", "links", has_checks ? "site" : NULL, NULL};
+    for (const char *const *name = required; *name; name++)
         if (!hostlist_contains(named, "all") && !hostlist_contains(named, *name))
             json_array_append_new(probes, json_string(*name));
 }
@@ -50,11 +53,16 @@ static bool forget_drained(Roster *roster, GError **error)
                        FAIL(error, "SLURM has no node %s in any partition", say_hosts(unknown)));
 }
 
+static const char *hosts_file(NodeStatus status)
+{
+    return say("%s.hosts", node_status_names[status]);
+}
+
 /* No list of an earlier time may outlive the start of this one. */
 static void remove_results(const char *dir)
 {
-    for (const char *const *status = certificate_statuses; *status; status++)
-        unlink(say("%s/%s.hosts", dir, *status));
+    for (size_t i = 0; i < G_N_ELEMENTS(certificate_statuses); i++)
+        unlink(say("%s/%s", dir, hosts_file(certificate_statuses[i])));
     for (const char *const *name =
              (const char *[]){RUNDIR_SUMMARY, RUNDIR_REPORT, RUNDIR_PAGE, NULL};
          *name; name++)
@@ -81,25 +89,13 @@ static bool begin(Roster *roster, GError **error)
     return true;
 }
 
-/* Nodes that were in service are drained only for what nightly would drain them for. */
-static void drain_confirmed(Roster *roster)
-{
-    g_autoptr(GArray) drains = g_array_new(FALSE, FALSE, sizeof(Drain));
-    FOR_EACH (const Candidate, candidate, roster->candidates)
-        if (candidate->status == CANDIDATE_FAILED && candidate->finding->drain)
-            g_array_append_val(drains, ((Drain){candidate->host,
-                                                say("%s, see %s/" RUNDIR_PAGE,
-                                                    candidate->finding->name, roster->dir),
-                                                true}));
-    drain_nodes(drains, roster->order->release ? NULL : "--release", G_MAXINT, roster->actions);
-}
-
 static bool write_results(const Document *document, const char *dir, GError **error)
 {
-    for (const char *const *status = certificate_statuses; *status; status++) {
-        g_autoptr(GPtrArray) hosts = document_hosts_with(document, *status);
+    for (size_t i = 0; i < G_N_ELEMENTS(certificate_statuses); i++) {
+        g_autoptr(GPtrArray) hosts = result_hosts_with(document->result, certificate_statuses[i]);
         g_autofree char *list = hostlist_compress(hosts);
-        if (!rundir_write(dir, say("%s.hosts", *status), *list ? say("%s\n", list) : "", error))
+        if (!rundir_write(dir, hosts_file(certificate_statuses[i]), *list ? say("%s\n", list) : "",
+                          error))
             return false;
     }
     return format_write_run_files(document, dir, error);
@@ -111,8 +107,13 @@ static int conclude(Roster *roster, const GError *trouble)
     g_autoptr(GError) unlifted = NULL;
     g_autoptr(GError) unsaved = NULL;
     fence_lift(roster, &unlifted);
-    drain_confirmed(roster);
     g_autoptr(Document) document = roster_document(roster);
+    const CertifyOrder *order = roster->order;
+    DrainOrder drains = {order->release ? NULL : "--release",
+                         field_int_or(order->settings, "nightly.max_drained", 0), roster->dir,
+                         NULL};
+    drain_nodes(document->result, drains, roster->actions);
+    set_text(document->run, "actions", roster->actions->str);
     bool saved = write_results(document, roster->dir, &unsaved);
     verdict_print(document, roster->order->render, false, NULL, NULL);
     fflush(stdout);

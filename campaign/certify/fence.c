@@ -140,6 +140,7 @@ static GPtrArray *hold_drained(Roster *roster, GHashTable *out, const json_t *re
             set_text(held_in(roster), candidate->host,
                      without_ours(field_text(reasons, candidate->host)));
         hostlist_add(drained, candidate->host);
+        candidate->to_release = true;
     }
     return drained;
 }
@@ -186,7 +187,7 @@ void fence_withhold_others(Roster *roster)
         FOR_EACH (const char, host, fence->hosts) {
             Candidate *candidate = roster_candidate(roster, host);
             if (candidate)
-                *candidate = (Candidate){candidate->host, .why = why};
+                candidate_withhold(candidate, why);
         }
     }
 }
@@ -219,7 +220,7 @@ static void drain_again(Roster *roster, const Candidate *candidate, const char *
 {
     const char *old = field_text(held_in(roster), candidate->host);
     const char *outcome =
-        candidate->status == CANDIDATE_FAILED ? candidate->finding->name : "untested";
+        candidate->status == CANDIDATE_FAILED ? candidate_verdict(candidate)->code : "untested";
     const char *reason = say(
         "%s" ADDED "%s%s, see %s/" RUNDIR_PAGE, old, outcome,
         is_slurms_own(now) && !same(without_ours(now), old) ? say(" (%s)", now) : "", roster->dir);
@@ -242,10 +243,8 @@ static void settle(Roster *roster, Candidate *candidate, const json_t *reasons,
     const char *now = field_text(reasons, candidate->host);
     const char *old = field_text(held_in(roster), candidate->host);
     if (*now && candidate->status == CANDIDATE_PASSED)
-        *candidate =
-            (Candidate){candidate->host, .run = candidate->run,
-                        .why = say("it was taken out of service after its test (%s)", now)};
-    bool never_resumed = !candidate->run && same(without_ours(now), old) &&
+        candidate_withhold(candidate, say("it was taken out of service after its test (%s)", now));
+    bool never_resumed = !candidate->run.name && same(without_ours(now), old) &&
                          g_hash_table_contains(service->drained, candidate->host);
     if (was_changed(roster, reasons, candidate->host)) {
         set_text(child_object(roster->record, "former_reasons"), candidate->host, old);

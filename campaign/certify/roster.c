@@ -1,19 +1,18 @@
 #include "campaign/certify/roster.h"
 
+#include "campaign/batch/store.h"
 #include "campaign/verdict.h"
 #include "common/hostlist.h"
 #include "common/records.h"
 #include "common/rundir.h"
+#include "common/settings.h"
 #include "common/site_checks.h"
 #include "common/words.h"
 #include "launch/outdir.h"
-#include "report/digested.h"
 
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
-
-#define RUN_PREFIX "run-"
 
 enum { MAX_TRIES = 3 };
 
@@ -46,13 +45,6 @@ static bool read_record(Roster *roster, GError **error)
            ((field_int(roster->record, "format") == MPIDIAG_FORMAT &&
              g_str_has_prefix(field_text(roster->record, "name"), "mpidiag-certify-")) ||
             FAIL(error, "%s/" RUNDIR_CERTIFY " is damaged, or of a newer mpidiag", roster->dir));
-}
-
-static int run_number(const char *name)
-{
-    return g_str_has_prefix(name, RUN_PREFIX)
-               ? (int)CLAMP(strtol(name + strlen(RUN_PREFIX), NULL, 10), 0, G_MAXINT / 2)
-               : 0;
 }
 
 /* A pass of another sweep is no pass of this one. */
@@ -92,7 +84,7 @@ Roster *roster_open(const CertifyOrder *order, GError **error)
     roster->last_run = CLAMP(field_int_or(roster->record, "last_run", 0), 0, G_MAXINT / 2);
     g_autoptr(GPtrArray) names = rundir_list(roster->dir, "");
     FOR_EACH (const char, name, names)
-        roster->last_run = MAX(roster->last_run, run_number(name));
+        roster->last_run = MAX(roster->last_run, store_run_number(name));
     set_int(roster->record, "last_run", roster->last_run);
     json_array_append_new(child_array(roster->record, "first_runs"),
                           json_integer(roster->last_run + 1));
@@ -133,107 +125,98 @@ GPtrArray *roster_hosts(const Roster *roster)
 void roster_forget(Roster *roster, const char *host)
 {
     set_int(child_object(roster->record, "counts_from"), host, roster->last_run + 1);
-}
-
-/* Whether certify was started anew between the two runs, as after a repair. */
-static bool began_between(const Roster *roster, const char *earlier, const char *later)
-{
-    size_t i = 0;
-    json_t *first = NULL;
-    json_array_foreach (json_object_get(roster->record, "first_runs"), i, first)
-        if (run_number(earlier) < json_integer_value(first) &&
-            json_integer_value(first) <= run_number(later))
-            return true;
-    return false;
-}
-
-bool roster_vouches(const Roster *roster, const char *run, const char *host)
-{
-    const Candidate *candidate = roster_candidate(roster, host);
-    return candidate &&
-           run_number(run) >= field_int(json_object_get(roster->record, "counts_from"), host) &&
-           (candidate->status != CANDIDATE_FAILED || began_between(roster, candidate->run, run));
+    Candidate *candidate = roster_candidate(roster, host);
+    if (candidate)
+        candidate->to_release = true;
 }
 
 const char *roster_next_run(Roster *roster)
 {
-    return say(RUN_PREFIX "%03d", ++roster->last_run);
+    return store_run_name(++roster->last_run);
 }
 
-/* A run that was stopped in its retests may look healthy, for want of the retest that would tell.
- */
-static bool has_finished(const char *dir)
+static void keep(Roster *roster, Document *document, const char *name)
 {
-    g_autoptr(json_t) end = rundir_read_json(dir, RUNDIR_END, NULL);
-    return end && !field_int(end, "signal") && !field_flag(end, "out_of_time") &&
-           !field_flag(end, "controller_away") && !*field_text(end, "error");
+    CertifyRun run = {name, store_run_number(name), .result = document->result};
+    size_t i = 0;
+    json_t *first = NULL;
+    json_array_foreach (json_object_get(roster->record, "first_runs"), i, first)
+        if (json_integer_value(first) <= run.number)
+            run.first_number = MAX(run.first_number, (int)json_integer_value(first));
+    certificate_take(roster->by_host, run);
+    g_array_set_size(document->result->links, 0);
+    g_hash_table_insert(roster->runs, (gpointer)name, document);
 }
 
-static void keep(Roster *roster, Document *run, const char *name)
+/* A pass is worth only as much as what it was held to. */
+static bool was_held_to(const json_t *then, json_t *now)
 {
-    roster_judge(roster, run, name, has_finished(say("%s/%s", roster->dir, name)));
-    json_array_clear(run->links);
-    g_hash_table_insert(roster->runs, (gpointer)name, run);
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (now, key, value) {
+        bool judges = g_regex_match_simple("^(expected|thresholds|findings|network)\\.", key, 0, 0);
+        const json_t *before = json_object_get(then, key);
+        if (judges && before && say_value(before) != say_value(value))
+            return false;
+    }
+    return true;
+}
+
+static bool still_counts(const Roster *roster, const char *name)
+{
+    if (store_run_number(name) < MAX(1, field_int(roster->record, "sweep_from")))
+        return false;
+    g_autoptr(json_t) plan = rundir_read_json(say("%s/%s", roster->dir, name), RUNDIR_PLAN, NULL);
+    g_autoptr(json_t) settings = settings_to_store(roster->order->settings);
+    double age = (double)(time(NULL) - timestamp_parse(field_text(plan, "started")));
+    return plan && age < field_number(settings, "certify.valid_for") &&
+           was_held_to(json_object_get(plan, "settings"), settings);
 }
 
 void roster_recall(Roster *roster)
 {
-    double valid_for = field_number(roster->order->settings, "certify.valid_for");
+    FOR_EACH (Candidate, candidate, roster->candidates) {
+        const char *host = candidate->host;
+        candidate->counts_from =
+            field_int_or(json_object_get(roster->record, "counts_from"), host, 0);
+        candidate->to_release |= !!json_object_get(json_object_get(roster->record, "held"), host);
+    }
     g_autoptr(GPtrArray) names = rundir_list(roster->dir, "");
     FOR_EACH (const char, name, names) {
-        g_autoptr(json_t) summary =
-            run_number(name) >= MAX(1, field_int(roster->record, "sweep_from"))
-                ? rundir_read_json(say("%s/%s", roster->dir, name), RUNDIR_SUMMARY, NULL)
-                : NULL;
-        gint64 started = timestamp_parse(field_text(json_object_get(summary, "run"), "started"));
-        if (summary && (double)(time(NULL) - started) < valid_for)
-            keep(roster, digested_from_summary(summary), intern(name));
+        Document *run = still_counts(roster, name)
+                            ? verdict_build(say("%s/%s", roster->dir, name), NULL)
+                            : NULL;
+        if (run)
+            keep(roster, run, intern(name));
     }
     FOR_EACH (Candidate, candidate, roster->candidates) {
         if (candidate->status == CANDIDATE_PASSED)
             continue;
-        *candidate = (Candidate){candidate->host, .due = true, .joined = candidate->joined,
-                                 .failed_with = candidate->status == CANDIDATE_FAILED
-                                                    ? candidate->finding->hosts->pdata[0]
-                                                    : NULL};
+        const Finding *finding = candidate_finding(candidate);
+        if (candidate->status == CANDIDATE_FAILED && finding && finding->hosts->len)
+            candidate->failed_with = finding->hosts->pdata[0];
+        candidate_withhold(candidate, NULL);
+        candidate->run = (CertifyRun){0};
+        candidate->due = true;
     }
 }
 
 void roster_take(Roster *roster, const char *name, const GPtrArray *hosts)
 {
-    const char *dir = say("%s/%s", roster->dir, name);
     g_autoptr(GError) problem = NULL;
-    Document *run = verdict_build(dir, &problem);
-    Finding *first = run && run->verdict > SEVERITY_INFO ? run->findings->pdata[0] : NULL;
+    Document *run = store_judge(roster->dir, name, &problem);
+    const Finding *first = run ? document_first_problem(run) : NULL;
     FOR_EACH (const char, host, hosts) {
         Candidate *candidate = roster_candidate(roster, host);
         if (candidate->status != CANDIDATE_OPEN)
             continue;
-        candidate->run = name;
-        candidate->finding = first && !first->hosts->len ? first : NULL;
+        /* In case the run has no verdict of it. */
+        candidate->run = (CertifyRun){name, .result = run ? run->result : NULL};
         candidate->why = !run    ? say("its run cannot be read: %s", problem->message)
                          : first ? say("%s: %s", first->name, first->summary)
-                                 : "it exchanged no data with a good node";
-        candidate->due = ++candidate->tries < MAX_TRIES;
+                                 : "no step ran on it";
+        candidate->due = candidate->due && ++candidate->tries < MAX_TRIES;
     }
-    if (run && !rundir_has(dir, RUNDIR_REPORT))
-        format_write_run_files(run, dir, NULL);
     if (run)
         keep(roster, run, name);
-}
-
-Candidate *candidate_component(Candidate *candidate)
-{
-    while (candidate->joined) {
-        candidate->joined =
-            candidate->joined->joined ? candidate->joined->joined : candidate->joined;
-        candidate = candidate->joined;
-    }
-    return candidate;
-}
-
-void candidate_give_up(Candidate *candidate, const char *why)
-{
-    candidate->why = candidate->status == CANDIDATE_OPEN ? why : candidate->why;
-    candidate->due = false;
 }

@@ -8,6 +8,7 @@
 #include "launch/argv.h"
 #include "launch/interrupt.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #define GIVE_UP_SECONDS 120.0
@@ -27,12 +28,6 @@ typedef struct {
     int refused_rounds;
     GHashTable *bridged; /* hosts that were in a bridge that ran, each with the run's name */
 } Campaign;
-
-typedef struct {
-    const Group *group;
-    const char *run;
-    const QueuedJob *job;
-} Attempt;
 
 static guint size_for(const Campaign *campaign, const Group *pool)
 {
@@ -77,47 +72,16 @@ static void take_refusal(Campaign *campaign, const Group *group, const char *why
     }
 }
 
-static bool queue_one(Campaign *campaign, Queue *queue, Attempt *attempt, GError **error)
+/* Where some jobs were taken, the limit is on their number, and the rest only have to wait. */
+static void take_refusals(Campaign *campaign, const GPtrArray *groups)
 {
-    g_autoptr(json_t) settings = NULL;
-    g_autoptr(Request) request = queue_request(queue, attempt->group, &settings, error);
-    if (!request)
-        return false;
-    if (campaign->roster->order->dry_run) {
-        g_autofree char *options = argv_to_shell(request->options);
-        return printf("sbatch %s\n", options) > 0;
-    }
-    attempt->run = roster_next_run(campaign->roster);
-    attempt->job = queue_submit(queue, settings, &request,
-                                say("%s/%s", campaign->roster->dir, attempt->run), NULL, error);
-    return attempt->job;
-}
-
-/* After one refusal a partition gets no more jobs in this round. If it took some before, the limit
- * is on their number, and the rest only have to wait. */
-static GArray *queue_all(Campaign *campaign, Queue *queue, const GPtrArray *groups)
-{
-    GArray *attempts = g_array_new(FALSE, FALSE, sizeof(Attempt));
-    g_autoptr(json_t) accepted = json_object();
-    g_autoptr(json_t) refused = json_object();
+    g_autoptr(GHashTable) accepting = g_hash_table_new(NULL, NULL);
     FOR_EACH (const Group, group, groups) {
-        const char *place =
-            say("%s %s", group->partition, group->reservation ? group->reservation : "");
-        Attempt attempt = {group, NULL, NULL};
-        g_autoptr(GError) problem = NULL;
-        if (interrupt_signal())
-            break;
-        if (!json_object_get(refused, place) && queue_one(campaign, queue, &attempt, &problem)) {
-            set_flag(accepted, place, true);
-            g_array_append_val(attempts, attempt);
-            continue;
-        }
-        if (problem)
-            set_text(refused, place, say("its job was refused: %s", problem->message));
-        if (!field_flag(accepted, place))
-            take_refusal(campaign, group, intern(field_text(refused, place)));
+        if (group->job)
+            g_hash_table_add(accepting, (gpointer)group_place(group));
+        else if (group->refusal && !g_hash_table_contains(accepting, group_place(group)))
+            take_refusal(campaign, group, say("its job was refused: %s", group->refusal));
     }
-    return attempts;
 }
 
 static guint count_settled(const Roster *roster)
@@ -128,25 +92,27 @@ static guint count_settled(const Roster *roster)
     return count;
 }
 
-static void take_results(Campaign *campaign, const GArray *attempts, bool bridging)
+static void take_results(Campaign *campaign, const GPtrArray *groups, bool bridging)
 {
     guint settled = count_settled(campaign->roster);
     bool any_ran = false;
-    FOR_EACH_ITEM (const Attempt, attempt, attempts)
-        any_ran |= !queue_job_never_ran(attempt->job);
+    FOR_EACH (const Group, group, groups)
+        any_ran |= group->job && !queue_job_never_ran(group->job);
     campaign->refused_rounds = any_ran ? 0 : campaign->refused_rounds + 1;
-    FOR_EACH_ITEM (const Attempt, attempt, attempts) {
-        const QueuedJob *job = attempt->job;
+    FOR_EACH (const Group, group, groups) {
+        const QueuedJob *job = group->job;
+        if (!job)
+            continue;
         const char *why = job->withdrawn ? say("its job did not start (%s)", job->reason)
                                          : "its job was cancelled";
         if (!queue_job_never_ran(job)) {
-            roster_take(campaign->roster, attempt->run, attempt->group->hosts);
-            FOR_EACH (char, host, bridging ? attempt->group->hosts : NULL)
-                g_hash_table_insert(campaign->bridged, host, (gpointer)attempt->run);
+            roster_take(campaign->roster, group->run, group->hosts);
+            FOR_EACH (char, host, bridging ? group->hosts : NULL)
+                g_hash_table_insert(campaign->bridged, host, (gpointer)group->run);
         } else if (queue_is_past_a_limit(job->reason)) {
-            take_refusal(campaign, attempt->group, why);
+            take_refusal(campaign, group, why);
         } else if (!any_ran || !job->withdrawn) { /* else it may only have waited for its fellows */
-            give_up(campaign, attempt->group, why);
+            give_up(campaign, group, why);
         }
     }
     if (any_ran && !bridging)
@@ -197,13 +163,24 @@ static bool run_round(Campaign *campaign, GError **error)
                            order->options,
                            field_number(order->settings, "certify.start_wait"),
                            .patience = GIVE_UP_SECONDS,
-                           .shows_progress = true};
-    g_autoptr(GArray) attempts = queue_all(campaign, &queue, groups);
+                           .shows_progress = true,
+                           .dry_run = order->dry_run,
+                           .dir = campaign->roster->dir,
+                           .node_hours = INFINITY,
+                           .most_refusals = 1};
+    FOR_EACH (Group, group, groups)
+        group->run = roster_next_run(campaign->roster);
+    queue_groups(&queue, groups);
+    take_refusals(campaign, groups);
+    FOR_EACH (const QueuedJob, job, order->dry_run ? queue.jobs : NULL) {
+        g_autofree char *options = argv_to_shell(job->request->options);
+        printf("sbatch %s\n", options);
+    }
     if (order->dry_run)
-        return groups->len && !attempts->len;
+        return groups->len && !queue.jobs;
     if (!queue_wait(&queue, error))
         return false;
-    take_results(campaign, attempts, bridging);
+    take_results(campaign, groups, bridging);
     return (!booking || control_remove(campaign->roster, booking, error)) && groups->len &&
            !interrupt_signal();
 }
@@ -219,15 +196,16 @@ static const char *bridge_of(const Campaign *campaign, const GPtrArray *hosts)
 static void hold_back(const Campaign *campaign, const GPtrArray *hosts, const char *run)
 {
     const Document *bridge = g_hash_table_lookup(campaign->roster->runs, run);
-    Finding *first = bridge && bridge->verdict > SEVERITY_INFO ? bridge->findings->pdata[0] : NULL;
+    const Finding *first = bridge ? document_first_problem(bridge) : NULL;
     const char *why = say("%s passed among themselves, but %s", say_hosts(hosts),
                           !run    ? "certify was stopped before they met the others"
                           : first ? say("not with the others (%s)", first->name)
                                   : "exchanged no data with the others");
     FOR_EACH (const char, host, hosts) {
         Candidate *candidate = roster_candidate(campaign->roster, host);
-        *candidate = (Candidate){candidate->host, .why = why, .run = run ? run : candidate->run,
-                                 .finding = first};
+        candidate_withhold(candidate, why);
+        if (bridge)
+            candidate->run = (CertifyRun){run, .result = bridge->result};
     }
 }
 

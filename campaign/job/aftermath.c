@@ -10,7 +10,7 @@
 #include "launch/child.h"
 #include "launch/slurm/job_owner.h"
 #include "launch/slurm/slurm.h"
-#include "report/finding_json.h"
+#include "report/result_json.h"
 
 #include <glib/gstdio.h>
 #include <signal.h>

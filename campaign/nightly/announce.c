@@ -15,33 +15,25 @@
 
 #define NOTIFY_SECONDS 120.0
 
-/* A job that was withdrawn before it started has no run. Any other has, however little it left. */
-static bool has_run(const char *path, bool abandoned)
+static bool has_finished(const char *dir, const char *name)
 {
-    g_autoptr(json_t) end = rundir_read_json(path, RUNDIR_END, NULL);
-    g_autoptr(json_t) job = rundir_read_json(path, RUNDIR_JOB, NULL);
-    if (abandoned)
-        return end && !field_int(end, "signal");
-    return rundir_has(path, RUNDIR_PLAN) || rundir_has(path, RUNDIR_JOB_OUTPUT) ||
-           (job && !field_is(job, "state", "CANCELLED") && !field_is(job, "state", "DEADLINE"));
+    g_autoptr(json_t) end = rundir_read_json(say("%s/%s", dir, name), RUNDIR_END, NULL);
+    return end && !field_int(end, "signal");
 }
 
 static void add_run(Document *night, const char *dir, const char *name, bool abandoned)
 {
-    const char *path = say("%s/%s", dir, name);
-    if (!has_run(path, abandoned))
+    if (abandoned ? !has_finished(dir, name) : !store_has_run(dir, name))
         return;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Document) run = verdict_build(path, &error);
+    g_autoptr(Document) run = store_judge(dir, name, &error);
     if (!run) {
-        merged_add_finding(night, CODE_INCOMPLETE, SEVERITY_UNKNOWN,
+        result_add_finding(night->result, CODE_INCOMPLETE, SEVERITY_UNKNOWN,
                            say("A run cannot be read: %s.", error->message));
         return;
     }
-    if (!rundir_has(path, RUNDIR_REPORT))
-        format_write_run_files(run, path, NULL);
     /* The nodes that tested a new build were in another run too, which knows more of them. */
-    merged_add_run(night, run, name, !same(name, BUILDS_RUN));
+    store_add_run(night, run, name, !same(name, BUILDS_RUN));
 }
 
 Document *night_judge(const Tonight *tonight, const char *night, const json_t *record,
@@ -52,7 +44,7 @@ Document *night_judge(const Tonight *tonight, const char *night, const json_t *r
     size_t i = 0;
     json_t *group = NULL;
     json_array_foreach (json_object_get(record, "groups"), i, group)
-        add_run(document, dir, say("run-%03zu", i + 1), abandoned);
+        add_run(document, dir, store_run_name((int)i + 1), abandoned);
     add_run(document, dir, BUILDS_RUN, abandoned);
     if (abandoned && !json_array_size(document->steps))
         return NULL;
@@ -66,23 +58,6 @@ Document *night_judge(const Tonight *tonight, const char *night, const json_t *r
                    state_commit(tonight->state, night, document, error)
                ? g_steal_pointer(&document)
                : NULL;
-}
-
-static void drain(const Tonight *tonight, const char *night, const Document *document,
-                  GString *news)
-{
-    g_autoptr(GArray) drains = g_array_new(FALSE, FALSE, sizeof(Drain));
-    FOR_EACH (const Finding, finding, document->findings) {
-        const char *reason = say("%s, see %s/%s/" RUNDIR_PAGE, finding->name,
-                                 state_night_dir(tonight->state, night), finding->tracking.run);
-        for (guint i = 0; finding->drain && !finding->tracking.carried && i < finding->hosts->len;
-             i++)
-            g_array_append_val(drains, ((Drain){finding->hosts->pdata[i], reason,
-                                                same(finding->tracking.told,
-                                                     field_text(document->run, "started"))}));
-    }
-    drain_nodes(drains, tonight->drain ? NULL : "--drain",
-                field_int_or(tonight->settings, "nightly.max_drained", 0), news);
 }
 
 static bool write_overview(const Tonight *tonight, const Document *document, GError **error)
@@ -131,7 +106,11 @@ bool night_announce(const Tonight *tonight, const char *night, const Document *d
                     GError **error)
 {
     g_autoptr(GString) news = g_string_new(field_text(tonight->state->ledger, "untold"));
-    drain(tonight, night, document, news);
+    DrainOrder order = {tonight->drain ? NULL : "--drain",
+                        field_int_or(tonight->settings, "nightly.max_drained", 0),
+                        state_night_dir(tonight->state, night),
+                        field_text(document->run, "started")};
+    drain_nodes(document->result, order, news);
     bool fine = !news->len || tell(tonight, night, document, news->str, error);
     state_prune(tonight->state,
                 time(NULL) -

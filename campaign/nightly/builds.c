@@ -5,8 +5,10 @@
 #include "common/hostlist.h"
 #include "common/rundir.h"
 #include "common/settings.h"
+#include "common/value_read.h"
 #include "common/words.h"
 #include "launch/interrupt.h"
+#include "report/digested.h"
 
 enum { JOB_NODES = 2 };
 
@@ -16,22 +18,20 @@ static bool differs(const json_t *facts, const char *name, const char *now)
 }
 
 /* Adds nodes of the run whose build is yet to be tested, and returns that build, or NULL. */
-static const char *find_new_build(const json_t *ledger, const json_t *summary, GPtrArray *hosts)
+static const char *find_new_build(const json_t *ledger, const Document *run, GPtrArray *hosts)
 {
     const json_t *builds = json_object_get(ledger, BUILDS_KEY);
-    const char *version = field_text(json_object_get(summary, "run"), "library");
+    const char *version = field_text(run->run, "library");
     const char *found = NULL;
-    size_t i = 0;
-    json_t *node = NULL;
-    json_array_foreach (json_object_get(summary, "nodes"), i, node) {
-        const char *host = field_text(node, "host");
-        const char *id = field_text(json_object_get(node, "facts"), "MPI build");
+    FOR_EACH (const NodeVerdict, node, run->result->nodes) {
+        const char *host = node->host;
+        const char *id = get_text(node->facts, "MPI build");
         const char *build = *id ? say("%s", id) : say("%s", version);
         const json_t *before = json_object_get(json_object_get(ledger, "facts"),
                                                field_text(ledger_node(ledger, host), "facts"));
         bool is_new = differs(before, "MPI build", id) || differs(before, "MPI version", version) ||
                       (*build && field_is(builds, "due", build));
-        bool sound = field_is(node, "status", "pass") || field_is(node, "status", "warn");
+        bool sound = node->status != NODE_FAIL && !ledger_still_owes_test(node);
         if (!is_new || field_is(builds, "tested", build) || (found && build != found))
             continue;
         found = build;
@@ -52,15 +52,6 @@ static const char *partition_of(const Tonight *tonight, const char *host)
     return partition;
 }
 
-static bool submit(Queue *queue, const Group *group, const char *dir, GError **error)
-{
-    g_autoptr(json_t) settings = NULL;
-    g_autoptr(Request) request = queue_request(queue, group, &settings, error);
-    if (request && request->node_hours > field_number(settings, "nightly.node_hours"))
-        return FAIL(error, "it does not fit into node_hours");
-    return request && queue_submit(queue, settings, &request, dir, NULL, error);
-}
-
 bool builds_test_if_changed(const Tonight *tonight, const char *night, json_t *record,
                             GError **error)
 {
@@ -69,11 +60,9 @@ bool builds_test_if_changed(const Tonight *tonight, const char *night, json_t *r
     size_t i = 0;
     json_t *group = NULL;
     json_array_foreach (json_object_get(record, "groups"), i, group) {
-        g_autoptr(json_t) summary =
-            hosts->len ? NULL
-                       : rundir_read_json(say("%s/%s", dir, field_text(group, "run")),
-                                          RUNDIR_SUMMARY, NULL);
-        const char *build = find_new_build(tonight->state->ledger, summary, hosts);
+        const char *path = say("%s/%s", dir, field_text(group, "run"));
+        g_autoptr(Document) run = hosts->len ? NULL : digested_read(path, RUNDIR_SUMMARY, NULL);
+        const char *build = run ? find_new_build(tonight->state->ledger, run, hosts) : NULL;
         if (build)
             set_text(record, "new_build", build);
     }
@@ -84,14 +73,19 @@ bool builds_test_if_changed(const Tonight *tonight, const char *night, json_t *r
     for (const char *const *axis = (const char *[]){"nodes", "ranks_per_node", "bind", NULL}; *axis;
          axis++)
         settings_set(settings, say("sweep.%s", *axis), "auto", NULL);
-    g_auto(Queue) queue = night_queue(tonight, field_text(record, "job_name"));
+    g_auto(Queue) queue = night_queue(tonight, night, field_text(record, "job_name"));
     queue.settings = settings;
-    Group job = {.hosts = hosts, .partition = partition_of(tonight, hosts->pdata[0])};
-    g_autoptr(GError) problem = NULL;
-    if (submit(&queue, &job, say("%s/" BUILDS_RUN, dir), &problem))
+    g_autoptr(GPtrArray) groups = groups_new();
+    Group *job = groups_add(groups, partition_of(tonight, hosts->pdata[0]), NULL);
+    job->run = BUILDS_RUN;
+    FOR_EACH (const char, host, hosts)
+        hostlist_add(job->hosts, host);
+    queue_groups(&queue, groups);
+    if (job->job)
         return queue_wait(&queue, error);
+    const char *why = job->refusal ? job->refusal : "it does not fit into node_hours";
     json_array_append_new(child_array(record, "errors"),
-                          text_value(say("the test of the new MPI build: %s", problem->message)));
+                          text_value(say("the test of the new MPI build: %s", why)));
     return true;
 }
 

@@ -1,3 +1,4 @@
+#include "campaign/batch/store.h"
 #include "campaign/nightly/coverage.h"
 #include "campaign/nightly/ledger.h"
 #include "campaign/nightly/tonight.h"
@@ -18,7 +19,7 @@
 
 enum { MAX_REFUSALS = 3 };
 
-Queue night_queue(const Tonight *tonight, const char *name)
+Queue night_queue(const Tonight *tonight, const char *night, const char *name)
 {
     double window = field_number(tonight->settings, "nightly.window");
     return (Queue){name,
@@ -26,7 +27,11 @@ Queue night_queue(const Tonight *tonight, const char *name)
                    tonight->options,
                    fmin(window, field_number(tonight->settings, "nightly.start_wait")),
                    window,
-                   .patience = GIVE_UP_SECONDS};
+                   .patience = GIVE_UP_SECONDS,
+                   .dry_run = tonight->dry_run,
+                   .dir = state_night_dir(tonight->state, night),
+                   .node_hours = field_number(tonight->settings, "nightly.node_hours"),
+                   .most_refusals = MAX_REFUSALS};
 }
 
 static guint group_size(const Tonight *tonight)
@@ -59,25 +64,31 @@ static bool is_overdue(const char *host, void *data)
            86400 * field_number(tonight->settings, "nightly.wait_after_days");
 }
 
-/* The ends of a link with an open finding, which only a run that holds both can clear. */
+/* In pairs: the ends of a bad link, or nodes from two sides of a split. Only a run that holds both
+ * can clear it. */
 static GPtrArray *list_companions(const json_t *ledger)
 {
     GPtrArray *companions = g_ptr_array_new();
-    size_t i = 0;
-    json_t *open = NULL;
-    json_array_foreach (json_object_get(ledger, "open"), i, open) {
-        g_autoptr(Finding) finding = finding_from_json(open);
-        FOR_EACH (char, host,
-                  finding->place.kind == PLACE_PAIR && finding->hosts->len == 2 ? finding->hosts
-                                                                                : NULL)
-            g_ptr_array_add(companions, host);
+    g_autoptr(GPtrArray) open = ledger_open_findings(ledger);
+    FOR_EACH (const Finding, finding, open) {
+        if (finding->place.kind == PLACE_PAIR && finding->hosts->len == 2)
+            FOR_EACH (char, host, finding->hosts)
+                g_ptr_array_add(companions, host);
+        for (guint i = 1; finding->groups && i < finding->groups->len; i++) {
+            const GPtrArray *first = finding->groups->pdata[0];
+            const GPtrArray *side = finding->groups->pdata[i];
+            if (i > first->len || !side->len)
+                break;
+            g_ptr_array_add(companions, first->pdata[i - 1]);
+            g_ptr_array_add(companions, side->pdata[0]);
+        }
     }
     return companions;
 }
 
-static void note_error(json_t *record, const GError *problem)
+static void note_error(json_t *record, const char *problem)
 {
-    json_array_append_new(child_array(record, "errors"), text_value(problem->message));
+    json_array_append_new(child_array(record, "errors"), text_value(problem));
 }
 
 static void set_hosts(json_t *record, const char *key, const GPtrArray *hosts)
@@ -115,7 +126,7 @@ static Coverage plan(const Tonight *tonight, json_t *record)
                                      ? slurm_nodes(NULL, &problem)
                                      : slurm_offered_nodes(&problem);
     if (!nodes || !find_capacity(tonight, &capacity, &problem))
-        note_error(record, problem);
+        note_error(record, problem->message);
     g_autoptr(GPtrArray) asked = nodes_asked_for(nodes, tonight->options);
     if (nodes)
         note_fences(record, asked);
@@ -132,32 +143,28 @@ static Coverage plan(const Tonight *tonight, json_t *record)
             hostlist_add(coverage.scope, host);
     set_hosts(record, "hosts", coverage.scope);
     set_hosts(record, "cluster_hosts", coverage.all);
-    FOR_EACH (const Group, group, coverage.groups) {
-        json_t *item = json_pack("{sb}", "busy", group->busy);
-        set_text(item, "run", say("run-%03zu", json_array_size(child_array(record, "groups")) + 1));
+    int number = 0;
+    FOR_EACH (Group, group, coverage.groups) {
+        group->run = store_run_name(++number);
+        group->baselines =
+            ledger_baselines(tonight->state->ledger, group->hosts, tonight->settings);
+        json_t *item = json_pack("{sb ss}", "busy", group->busy, "run", group->run);
         set_hosts(item, "hosts", group->hosts);
         json_array_append_new(child_array(record, "groups"), item);
     }
     return coverage;
 }
 
-/* Returns the node-hours that it may take. */
-static double submit_group(const Tonight *tonight, Queue *queue, const Group *group,
-                           const char *dir, double budget, GError **error)
+static void print_plan(const Queue *queue, const Coverage *coverage)
 {
-    g_autoptr(json_t) settings = NULL;
-    g_autoptr(Request) request = queue_request(queue, group, &settings, error);
-    if (!request || request->node_hours > budget + 1e-9)
-        return 0;
-    double node_hours = request->node_hours;
-    g_autofree char *options = argv_to_shell(request->options);
-    g_autoptr(json_t) baselines =
-        ledger_baselines(tonight->state->ledger, group->hosts, tonight->settings);
-    if (tonight->dry_run)
+    double node_hours = 0;
+    FOR_EACH (const QueuedJob, job, queue->jobs) {
+        g_autofree char *options = argv_to_shell(job->request->options);
         printf("sbatch %s\n", options);
-    else if (!queue_submit(queue, settings, &request, dir, baselines, error))
-        return 0;
-    return node_hours;
+        node_hours += job->request->node_hours;
+    }
+    printf("# %u job%s for %u nodes in scope, at most %s node-hours\n", coverage->groups->len,
+           plural(coverage->groups->len), coverage->scope->len, say_number(node_hours));
 }
 
 static bool await_jobs(Queue *queue, json_t *record, const char *dir, GError **error)
@@ -177,7 +184,7 @@ json_t *night_run_jobs(const Tonight *tonight, const char *night, GError **error
 {
     const char *dir = state_night_dir(tonight->state, night);
     g_autofree char *now = timestamp_now();
-    g_auto(Queue) queue = night_queue(tonight, say("mpidiag-nightly-%08x", g_random_int()));
+    g_auto(Queue) queue = night_queue(tonight, night, say("mpidiag-nightly-%08x", g_random_int()));
     g_autoptr(json_t) record = json_pack(
         "{si ss ss ss ss so}", "format", MPIDIAG_FORMAT, "id", night, "version", MPIDIAG_VERSION,
         "started", now, "job_name", queue.name, "settings", settings_to_store(tonight->settings));
@@ -189,25 +196,13 @@ json_t *night_run_jobs(const Tonight *tonight, const char *night, GError **error
         g_mkdir_with_parents(dir, 0777);
     if (!tonight->dry_run && !rundir_write_json(dir, RUNDIR_NIGHT, record, error))
         return NULL;
-    double budget = field_number(tonight->settings, "nightly.node_hours");
-    double spent = 0;
-    g_autoptr(json_t) refusals = json_object(); /* by partition, so that one cannot stop the rest */
-    for (guint i = 0; i < coverage.groups->len && !interrupt_signal(); i++) {
-        const char *partition = ((const Group *)coverage.groups->pdata[i])->partition;
-        if (field_int(refusals, partition) >= MAX_REFUSALS)
-            continue;
-        g_autoptr(GError) problem = NULL;
-        const char *run = field_text(json_array_get(json_object_get(record, "groups"), i), "run");
-        spent += submit_group(tonight, &queue, coverage.groups->pdata[i], say("%s/%s", dir, run),
-                              budget - spent, &problem);
-        set_int(refusals, partition, problem ? field_int(refusals, partition) + 1 : 0);
-        if (problem)
-            note_error(record, problem);
-    }
+    queue_groups(&queue, coverage.groups);
+    FOR_EACH (const Group, group, coverage.groups)
+        if (group->refused_itself)
+            note_error(record, group->refusal);
     if (tonight->dry_run)
-        printf("# %u job%s for %u nodes in scope, at most %s node-hours\n", coverage.groups->len,
-               plural(coverage.groups->len), coverage.scope->len, say_number(spent));
-    else if (spent > 0 && !await_jobs(&queue, record, dir, error))
+        print_plan(&queue, &coverage);
+    else if (queue.jobs && !await_jobs(&queue, record, dir, error))
         return NULL;
     return g_steal_pointer(&record);
 }

@@ -1,12 +1,14 @@
 #include "campaign/nightly/ledger.h"
 
-#include "campaign/nightly/baseline.h"
 #include "common/fields.h"
 #include "common/records.h"
 #include "common/rundir.h"
 #include "common/statistics.h"
+#include "common/value_read.h"
 #include "common/words.h"
-#include "report/finding_json.h"
+#include "history/baseline.h"
+#include "history/follow_up.h"
+#include "report/result_json.h"
 
 #include <stdlib.h>
 
@@ -23,10 +25,33 @@ const json_t *ledger_node(const json_t *ledger, const char *host)
     return json_object_get(json_object_get(ledger, "nodes"), host);
 }
 
-const json_t *ledger_good_facts(const json_t *ledger, const char *host)
+static json_t *facts_under(const json_t *ledger, const json_t *entry, const char *key)
 {
-    return json_object_get(json_object_get(ledger, "facts"),
-                           field_text(ledger_node(ledger, host), "good_facts"));
+    return json_object_get(json_object_get(ledger, "facts"), field_text(entry, key));
+}
+
+LastGood ledger_last_good(const json_t *ledger, const char *host)
+{
+    const json_t *entry = ledger_node(ledger, host);
+    const json_t *facts = facts_under(ledger, entry, "good_facts");
+    return (LastGood){facts ? value_from_json(facts) : NULL, intern(field_text(entry, "good_at"))};
+}
+
+GPtrArray *ledger_open_findings(const json_t *ledger)
+{
+    GPtrArray *open = findings_new();
+    size_t i = 0;
+    json_t *finding = NULL;
+    json_array_foreach (json_object_get(ledger, "open"), i, finding)
+        g_ptr_array_add(open, finding_from_json(finding));
+    return open;
+}
+
+/* A wide fault is an answer, and must not keep the next nights at the same nodes. */
+bool ledger_still_owes_test(const NodeVerdict *verdict)
+{
+    return verdict->status == NODE_UNTESTED ||
+           (verdict->status == NODE_UNKNOWN && (verdict->in_doubt || !*verdict->code));
 }
 
 double ledger_unseen_for(const json_t *ledger, const char *host, gint64 now)
@@ -45,13 +70,14 @@ static const char *shape_of(const json_t *settings)
                field_flag(settings, "submit.exclusive") ? "exclusive" : "shared");
 }
 
-static void learn(json_t *holder, const char *shape, json_t *figures)
+static void learn(json_t *holder, const char *shape, const Value *figures)
 {
-    const char *figure = NULL;
-    json_t *value = NULL;
-    json_object_foreach (figures, figure, value)
-        baseline_learn(child_array(child_object(child_object(holder, "baselines"), shape), figure),
-                       json_number_value(value));
+    FOR_EACH_MEMBER (figure, figures) {
+        json_t *values =
+            child_array(child_object(child_object(holder, "baselines"), shape), figure->key);
+        if (value_number(figure) > 0 && json_array_size(values) < BASELINE_VALUES)
+            json_array_append_new(values, json_real(value_number(figure)));
+    }
 }
 
 /* Most nodes have the same facts, so each set is stored once, under its checksum. */
@@ -84,127 +110,89 @@ static void add_mark(json_t *entry, char mark)
     set_text(entry, "marks", more);
 }
 
-static void fold_test(json_t *ledger, json_t *entry, const json_t *node, const json_t *run)
+static void fold_test(json_t *ledger, json_t *entry, const NodeVerdict *node, const json_t *run)
 {
-    json_object_set(entry, "status", json_object_get(node, "status"));
-    set_text(entry, "report",
-             say("%s/%s", field_text(ledger, "last_night"), field_text(node, "run")));
-    /* A node whose steps broke through no fault of its own is still due. */
-    if (field_is(node, "status", "unknown"))
+    set_text(entry, "status", node_status_names[node->status]);
+    set_text(entry, "report", say("%s/%s", field_text(ledger, "last_night"), node->run));
+    if (ledger_still_owes_test(node))
         return;
     set_int(entry, "last_test", timestamp_parse(field_text(run, "started")));
-    json_object_set(entry, "figures", json_object_get(node, "figures"));
+    json_object_set_new(entry, "figures", value_to_json(node->figures));
+
     /* A run on one node cannot measure the limit between nodes, which stays what it was. */
-    g_autoptr(json_t) facts = json_copy(json_object_get(node, "facts"));
+    g_autoptr(json_t) facts = value_to_json(node->facts);
     const char *fact = NULL;
     json_t *value = NULL;
-    json_object_foreach (
-        json_object_get(json_object_get(ledger, "facts"), field_text(entry, "facts")), fact, value)
-        if (g_str_has_prefix(fact, "eager limit") && !json_object_get(facts, fact))
+    json_object_foreach (facts_under(ledger, entry, "facts"), fact, value)
+        if (fact_is_eager_limit(fact) && !json_object_get(facts, fact))
             json_object_set(facts, fact, value);
     set_text(entry, "facts", store_facts(ledger, facts));
-    if (!field_is(node, "status", "pass") || field_flag(node, "doubtful"))
-        return;
-    set_text(entry, "good_facts", field_text(entry, "facts"));
-    set_text(entry, "good_at", field_text(run, "started"));
-    if (!field_flag(node, "shared"))
-        learn(entry, shape_of(json_object_get(run, "settings")), json_object_get(node, "figures"));
+
+    if (node->status == NODE_PASS && !node->in_doubt) {
+        set_text(entry, "good_facts", field_text(entry, "facts"));
+        set_text(entry, "good_at", field_text(run, "started"));
+    }
+    if (baseline_admits(node))
+        learn(entry, shape_of(json_object_get(run, "settings")), node->figures);
 }
 
-static void fold_nodes(json_t *ledger, const json_t *summary, json_t *night)
+/* Returns how many were tested. */
+static int fold_nodes(json_t *ledger, const Document *night)
 {
-    const json_t *run = json_object_get(summary, "run");
-    g_autoptr(json_t) marks = json_object();
-    size_t i = 0;
-    json_t *node = NULL;
-    json_array_foreach (json_object_get(summary, "nodes"), i, node) {
-        json_t *entry = child_object(child_object(ledger, "nodes"), field_text(node, "host"));
+    int tested = 0;
+    FOR_EACH (const NodeVerdict, node, night->result->nodes) {
+        json_t *entry = child_object(child_object(ledger, "nodes"), node->host);
         if (!json_object_get(entry, "first_seen"))
-            set_int(entry, "first_seen", timestamp_parse(field_text(run, "started")));
-        bool tested = !field_is(node, "status", "untested");
-        set_text(marks, field_text(node, "host"), tested ? field_text(node, "status") : ".");
-        set_int(night, "tested", field_int(night, "tested") + tested);
-        if (tested)
-            fold_test(ledger, entry, node, run);
+            set_int(entry, "first_seen", timestamp_parse(field_text(night->run, "started")));
+        if (node->status == NODE_UNTESTED)
+            continue;
+        tested++;
+        fold_test(ledger, entry, node, night->run);
     }
     const char *host = NULL;
-    json_object_foreach (json_object_get(ledger, "nodes"), host, node) {
-        add_mark(node, *field_text(marks, host) ? *field_text(marks, host) : '.');
-        set_flag(node, "in_scope", json_object_get(marks, host));
+    json_t *entry = NULL;
+    json_object_foreach (json_object_get(ledger, "nodes"), host, entry) {
+        const NodeVerdict *node = result_node(night->result, host);
+        add_mark(entry, ".puwf"[node ? node->status : NODE_UNTESTED]);
+        set_flag(entry, "in_scope", node);
     }
-    set_int(night, "nodes", (gint64)json_object_size(marks));
+    return tested;
 }
 
-static void note_medians(json_t *night, const json_t *nodes)
+static void note_medians(json_t *line, const Result *night)
 {
     const char *const figures[] = {"link_mb_per_s", "link_latency_us", "memory_mb_per_s",
                                    "compute_mops"};
     for (size_t f = 0; f < G_N_ELEMENTS(figures); f++) {
         g_autoptr(GArray) values = values_new();
-        for (size_t i = 0; i < json_array_size(nodes); i++) {
-            double value =
-                field_number(json_object_get(json_array_get(nodes, i), "figures"), figures[f]);
-            if (value > 0)
-                values_add(values, value);
-        }
-        set_number(night, figures[f], values_median(values));
+        FOR_EACH (const NodeVerdict, node, night->nodes)
+            if (get_number(node->figures, figures[f]) > 0)
+                values_add(values, get_number(node->figures, figures[f]));
+        set_number(line, figures[f], values_median(values));
     }
 }
 
-/* Each kind of link learns the night's median, from pairs of healthy nodes. */
-static void fold_links(json_t *ledger, const json_t *summary)
+void ledger_fold(json_t *ledger, const char *name, const Document *night)
 {
-    g_autoptr(json_t) kinds = json_object();
-    size_t i = 0;
-    json_t *link = NULL;
-    json_array_foreach (json_object_get(summary, "links"), i, link) {
-        if (!field_is(link, "state", "ok") ||
-            !field_is(ledger_node(ledger, field_text(link, "a")), "status", "pass") ||
-            !field_is(ledger_node(ledger, field_text(link, "b")), "status", "pass"))
-            continue;
-        json_t *kind = child_object(kinds, field_text(link, "kind"));
-        json_array_append(child_array(kind, "link_mb_per_s"),
-                          json_object_get(link, "out_mb_per_s"));
-        json_array_append(child_array(kind, "link_latency_us"),
-                          json_object_get(link, "latency_us"));
-    }
-    const char *name = NULL;
-    json_t *kind = NULL;
-    json_object_foreach (kinds, name, kind) {
-        g_autoptr(json_t) medians = json_object();
-        const char *figure = NULL;
-        json_t *all = NULL;
-        json_object_foreach (kind, figure, all) {
-            g_autoptr(GArray) values = values_new();
-            for (size_t j = 0; j < json_array_size(all); j++)
-                values_add(values, json_number_value(json_array_get(all, j)));
-            set_number(medians, figure, values_median(values));
-        }
-        learn(child_object(child_object(ledger, "links"), name),
-              shape_of(json_object_get(json_object_get(summary, "run"), "settings")), medians);
-    }
-}
-
-void ledger_fold(json_t *ledger, const char *name, const json_t *summary)
-{
-    const json_t *run = json_object_get(summary, "run");
     set_text(ledger, "last_night", name);
-    json_t *night = json_pack("{ss ss ss si}", "name", name, "started", field_text(run, "started"),
-                              "verdict", field_text(summary, "verdict"), "tested", 0);
-    fold_nodes(ledger, summary, night);
-    fold_links(ledger, summary);
-    note_medians(night, json_object_get(summary, "nodes"));
+    int tested = fold_nodes(ledger, night);
     forget_unused_facts(ledger);
+    g_autoptr(Value) medians = baseline_link_medians(night->result);
+    FOR_EACH_MEMBER (kind, medians)
+        learn(child_object(child_object(ledger, "links"), kind->key),
+              shape_of(json_object_get(night->run, "settings")), kind);
     json_t *open = json_array();
-    size_t i = 0;
-    json_t *finding = NULL;
-    json_array_foreach (json_object_get(summary, "findings"), i, finding)
-        /* A fault of the library is told once; builds.c remembers it. */
-        if (!field_is(finding, "severity", "info") && !json_object_get(finding, "calls"))
-            json_array_append(open, finding);
+    FOR_EACH (const Finding, finding, night->findings)
+        if (follow_up_keeps_open(finding))
+            json_array_append_new(open, finding_to_json(finding));
     json_object_set_new(ledger, "open", open);
-    set_int(night, "problems", (gint64)json_array_size(open));
-    json_array_append_new(child_array(ledger, "nights"), night);
+
+    json_t *line =
+        json_pack("{ss ss ss si si si}", "name", name, "started", field_text(night->run, "started"),
+                  "verdict", verdict_name(night->verdict), "tested", tested, "nodes",
+                  (int)night->result->nodes->len, "problems", (int)json_array_size(open));
+    note_medians(line, night->result);
+    json_array_append_new(child_array(ledger, "nights"), line);
     if (json_array_size(child_array(ledger, "nights")) > KEPT_NIGHTS)
         json_array_remove(child_array(ledger, "nights"), 0);
 }
@@ -239,13 +227,20 @@ int ledger_accept(json_t *ledger, const char *night)
 static void add_limits(json_t *target, const char *name, const json_t *holder,
                        const json_t *settings)
 {
+    BaselineTerms terms = {(guint)field_int(settings, "nightly.learning_nights"),
+                           field_number(settings, "thresholds.slow_below"),
+                           field_number(settings, "thresholds.latency_factor")};
     const char *figure = NULL;
     json_t *values = NULL;
     json_object_foreach (json_object_get(json_object_get(holder, "baselines"), shape_of(settings)),
                          figure, values) {
-        json_t *limits = baseline_limits(values, figure, settings);
-        if (limits)
-            json_object_set_new(child_object(target, name), figure, limits);
+        g_autoptr(GArray) learnt = values_new();
+        for (size_t i = 0; i < json_array_size(values); i++)
+            values_add(learnt, json_number_value(json_array_get(values, i)));
+        BaselineLimits limits = baseline_limits(learnt, figure, terms);
+        if (limits.usual > 0)
+            json_object_set_new(child_object(target, name), figure,
+                                json_pack("{sf sf}", "usual", limits.usual, "floor", limits.floor));
     }
 }
 

@@ -3,12 +3,20 @@
 #pragma once
 
 #include "common/fields.h"
+#include "history/regressions.h"
+#include "report/document.h"
 
 enum { LEDGER_MARKS = 60 };
 
 json_t *ledger_new(void);
 
-void ledger_fold(json_t *ledger, const char *night, const json_t *summary);
+void ledger_fold(json_t *ledger, const char *name, const Document *night);
+
+/* As new Findings. */
+GPtrArray *ledger_open_findings(const json_t *ledger);
+
+/* Whether a night with this verdict leaves the node as due as it was. */
+bool ledger_still_owes_test(const NodeVerdict *verdict);
 
 /* Makes the present state of the nodes with an open regression their normal one. Returns how many
  * they are. */
@@ -20,8 +28,8 @@ json_t *ledger_baselines(const json_t *ledger, const GPtrArray *hosts, const jso
 /* A node's entry, or NULL. */
 const json_t *ledger_node(const json_t *ledger, const char *host);
 
-/* Its facts on the last night on which it had no regression, or NULL. */
-const json_t *ledger_good_facts(const json_t *ledger, const char *host);
+/* The caller frees its facts. */
+LastGood ledger_last_good(const json_t *ledger, const char *host);
 
 /* Seconds since its last test, or if it never had one, since it was first seen. */
 double ledger_unseen_for(const json_t *ledger, const char *host, gint64 now);

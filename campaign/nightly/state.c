@@ -1,5 +1,6 @@
 #include "campaign/nightly/state.h"
 
+#include "campaign/batch/store.h"
 #include "campaign/nightly/builds.h"
 #include "campaign/nightly/ledger.h"
 #include "common/fields.h"
@@ -22,16 +23,15 @@ const char *state_night_dir(const State *state, const char *night)
     return say("%s/" STATE_NIGHTS "/%s", state->dir, night);
 }
 
-static void fold(State *state, const char *night, const json_t *summary, bool tell)
+static void fold(State *state, const char *night, const Document *document, bool tell)
 {
-    ledger_fold(state->ledger, night, summary);
-    json_object_set(state->ledger, BUILDS_KEY,
-                    json_object_get(json_object_get(summary, "run"), BUILDS_KEY));
+    ledger_fold(state->ledger, night, document);
+    json_object_set(state->ledger, BUILDS_KEY, json_object_get(document->run, BUILDS_KEY));
     const char *untold = field_text(state->ledger, "untold");
     if (tell)
         set_text(state->ledger, "untold",
                  say("%s%s", strlen(untold) < MAX_UNTOLD_BYTES ? untold : "",
-                     field_text(json_object_get(summary, "run"), "news")));
+                     field_text(document->run, "news")));
 }
 
 static void catch_up(State *state, bool rebuilding)
@@ -45,8 +45,9 @@ static void catch_up(State *state, bool rebuilding)
         g_autoptr(json_t) summary = rundir_read_json(dir, RUNDIR_SUMMARY, NULL);
         if (summary || rundir_has(dir, ACCEPTED))
             g_ptr_array_set_size(state->unfinished, 0);
-        if (summary)
-            fold(state, night, summary, !rebuilding || night == nights->pdata[nights->len - 1]);
+        g_autoptr(Document) document = summary ? digested_from_summary(summary) : NULL;
+        if (document)
+            fold(state, night, document, !rebuilding || night == nights->pdata[nights->len - 1]);
         else if (rundir_has(dir, ACCEPTED))
             ledger_accept(state->ledger, night);
         else
@@ -122,7 +123,7 @@ bool state_commit(State *state, const char *night, const Document *document, GEr
     append_json(text, summary);
     if (!rundir_write(state_night_dir(state, night), RUNDIR_SUMMARY, text->str, error))
         return false;
-    fold(state, night, summary, true);
+    fold(state, night, document, true);
     const char *fresh = say("%s/." STATE_LATEST, state->dir);
     unlink(fresh);
     if (symlink(say(STATE_NIGHTS "/%s", night), fresh) != 0 ||
@@ -152,12 +153,10 @@ static bool is_real_directory(const char *path)
 }
 
 /* A run can pass by itself and still show a regression against the nights before. */
-static bool has_suspect(const json_t *night, const char *run)
+static bool has_suspect(const Document *night, const char *run)
 {
-    size_t i = 0;
-    json_t *node = NULL;
-    json_array_foreach (json_object_get(night, "nodes"), i, node)
-        if (field_is(node, "run", run) && !field_is(node, "status", "pass"))
+    FOR_EACH (const NodeVerdict, node, night ? night->result->nodes : NULL)
+        if (same(node->run, run) && node->status != NODE_PASS)
             return true;
     return false;
 }
@@ -193,10 +192,10 @@ void state_prune(State *state, gint64 before)
             continue;
         bool done = true;
         g_autoptr(GPtrArray) runs = rundir_list(dir, "");
-        g_autoptr(json_t) summary =
-            field_int(night, "problems") ? rundir_read_json(dir, RUNDIR_SUMMARY, NULL) : NULL;
+        g_autoptr(Document) summary =
+            field_int(night, "problems") ? digested_read(dir, RUNDIR_SUMMARY, NULL) : NULL;
         FOR_EACH (const char, run, runs)
-            done &= !g_str_has_prefix(run, "run-") || has_suspect(summary, run) ||
+            done &= !store_run_number(run) || has_suspect(summary, run) ||
                     prune_run(say("%s/%s", dir, run));
         set_flag(night, "pruned", done);
     }

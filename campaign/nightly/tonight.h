@@ -13,7 +13,7 @@ typedef struct {
 } Tonight;
 
 /* For jobs of that name, with the waits that the settings give. */
-Queue night_queue(const Tonight *tonight, const char *name);
+Queue night_queue(const Tonight *tonight, const char *night, const char *name);
 
 /* Plans, queues and awaits the jobs, having first written the night's record, which it returns.
  * What SLURM refuses is in the record's "errors"; it fails where it cannot write, or loses sight of

@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+enum { SHELL_CANNOT_RUN = 126, SHELL_NOT_FOUND = 127 };
+
 static CheckGrade grade_of(const Value *record)
 {
     gint64 status = get_is(record, "how", SITE_EXITED) ? get_int(record, "number") : -1;
@@ -24,7 +26,7 @@ static const char *say_ending(const Value *record)
                number);
 }
 
-static void take_metrics(const Run *run, Node *node, const Value *record, bool again)
+static void take_metrics(const Run *run, Node *node, const Value *record)
 {
     const Value *history = get_value(get_value(run->baselines, "nodes"), node->host);
     FOR_EACH_MEMBER (logged, get_value(record, "metrics")) {
@@ -36,11 +38,9 @@ static void take_metrics(const Run *run, Node *node, const Value *record, bool a
         SiteMetric metric = {get_interned(record, "check"),
                              title,
                              value,
-                             false,
                              {get_number(limits, "usual"), get_number(limits, "floor")}};
         if (known) {
             known->best = fmax(known->best, value);
-            known->retested |= again;
         } else if (isfinite(value) && node->metrics->len < MAX_SITE_CHECKS * MAX_SITE_METRICS) {
             g_array_append_val(node->metrics, metric);
         }
@@ -51,6 +51,10 @@ static void take_check(const Intake *intake, Node *node, const Value *record)
 {
     SiteCheck check = {get_interned(record, "check"), grade_of(record), CHECK_NOT_RUN,
                        say_ending(record), .step = intake->step->id};
+    check.could_not_start =
+        get_is(record, "how", SITE_UNSTARTED) ||
+        (get_is(record, "how", SITE_EXITED) && (get_int(record, "number") == SHELL_CANNOT_RUN ||
+                                                get_int(record, "number") == SHELL_NOT_FOUND));
     check.output = check.grade == CHECK_PASSED ? "" : get_interned(record, "output");
     SiteCheck *known = node_check(node, check.name);
     if (known && known->grade == CHECK_PASSED && check.grade > CHECK_PASSED)
@@ -60,7 +64,7 @@ static void take_check(const Intake *intake, Node *node, const Value *record)
     else if (node->checks->len < MAX_SITE_CHECKS)
         g_array_append_val(node->checks, check);
     if (check.grade < CHECK_FAILED)
-        take_metrics(intake->run, node, record, known);
+        take_metrics(intake->run, node, record);
 }
 
 static void finish(Intake *intake)

@@ -6,6 +6,9 @@
 #include "diagnose/engine/inquiry.h"
 #include "diagnose/engine/partners.h"
 
+/* Beyond this many of one code, further findings add nothing for a reader. */
+enum { MAX_TOLD = 200 };
+
 static bool explains_symptom(const Cause *cause, const Symptom *symptom)
 {
     const Place *place = &cause->finding->place;
@@ -26,14 +29,6 @@ static bool explains_symptom(const Cause *cause, const Symptom *symptom)
            (symptom->sign < SIGN_OWN || symptom->finding->code != CODE_HANG);
 }
 
-static void adopt(Finding *cause, Finding *effect)
-{
-    cause->severity = MAX(cause->severity, effect->severity);
-    g_ptr_array_add(cause->effects, finding_ref(effect));
-    FOR_EACH_ITEM (const int, step, effect->steps)
-        finding_add_step(cause, *step);
-}
-
 static void take_symptom(Diagnosis *diagnosis, Cause *cause, Symptom *symptom)
 {
     const Place *place = &cause->finding->place;
@@ -50,7 +45,7 @@ static void take_symptom(Diagnosis *diagnosis, Cause *cause, Symptom *symptom)
             g_ptr_array_add(named, node);
     symptom_settle(diagnosis->run, symptom, named);
     cause->broken_steps += step_broke(symptom->step) && !symptom->step->probe->without_mpi;
-    adopt(cause->finding, symptom->finding);
+    finding_join(cause->finding, symptom->finding, false);
 }
 
 void explain_symptoms(Diagnosis *diagnosis)
@@ -70,8 +65,12 @@ static bool explains_finding(const Cause *cause, const Finding *effect)
         return false;
     g_autoptr(GPtrArray) elsewhere = hostlist_without(effect->hosts, hosts);
     guint shared = effect->hosts->len - elsewhere->len;
-    return cause->finding->place.kind == PLACE_EVERYWHERE || !elsewhere->len ||
-           (shared && shared == hosts->len && effect->of_pairs);
+    if (cause->finding->place.kind == PLACE_EVERYWHERE)
+        return true;
+    /* A fault that names nobody is not explained by one that names somebody. */
+    if (!effect->hosts->len)
+        return !hosts->len;
+    return !elsewhere->len || (shared && shared == hosts->len && effect->of_pairs);
 }
 
 static const char *say_effect(const Finding *effect, const Step *step)
@@ -124,8 +123,10 @@ static void join_ports(GPtrArray *findings)
                 !hostlist_equal(other->hosts, first->hosts))
                 continue;
             finding_detail(first, "Likewise on %s. %s", other->place.port, other->summary);
-            first->drain |= other->drain;
-            adopt(first, other);
+            if (other->own_fault && other->retest > first->retest)
+                first->retest = other->retest;
+            first->own_fault |= other->own_fault && other->retest >= RETEST_CONFIRMED;
+            finding_join(first, other, false);
             g_ptr_array_remove_index(findings, at--);
         }
     }
@@ -138,8 +139,28 @@ void explain_findings(Diagnosis *diagnosis)
             if (explains_finding(cause, effect) &&
                 g_ptr_array_find(diagnosis->findings, cause->finding, NULL) &&
                 g_ptr_array_remove(diagnosis->findings, effect))
-                adopt(cause->finding, effect);
+                finding_join(cause->finding, effect, false);
         tell_effects(diagnosis->run, cause->finding);
     }
     join_ports(diagnosis->findings);
+}
+
+void fold_surplus(GPtrArray *findings)
+{
+    guint counts[CODE_FOREIGN + 1] = {0};
+    Finding *last[CODE_FOREIGN + 1] = {NULL};
+    for (guint i = 0; i < findings->len; i++) {
+        Finding *finding = findings->pdata[i];
+        Code code = finding->code;
+        if (!finding->hosts->len || finding->severity == SEVERITY_INFO)
+            continue;
+        if (++counts[code] <= MAX_TOLD) {
+            last[code] = finding;
+            continue;
+        }
+        if (counts[code] == MAX_TOLD + 1)
+            finding_detail(last[code], "It also stands for the further nodes that it names.");
+        finding_join(last[code], finding, true);
+        g_ptr_array_remove_index(findings, i--);
+    }
 }

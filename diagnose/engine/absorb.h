@@ -8,3 +8,6 @@ void explain_symptoms(Diagnosis *diagnosis);
 
 /* The same for findings that were offered as effects. It also has each cause tell its effects. */
 void explain_findings(Diagnosis *diagnosis);
+
+/* Joins the last of very many findings of one code. Verdicts are given before that. */
+void fold_surplus(GPtrArray *findings);

@@ -20,8 +20,7 @@ static void mark_covered(bool *covered, const Run *run, const Step *step)
     }
 }
 
-/* The nodes of a planned step that came through neither it nor a later one like it. */
-static GPtrArray *list_owed(const Run *run, const Step *planned)
+GPtrArray *cover_list_owed(const Run *run, const Step *planned)
 {
     GPtrArray *owed = g_ptr_array_new();
     if (came_through(planned) && planned->planned->len == planned->members->len)
@@ -67,7 +66,7 @@ void cover_ask(Diagnosis *diagnosis)
                       step_remark(step, REMARK_NO_LOG, NULL);
         if (step->kind != STEP_SWEEP || !missed || step->open || !is_settled(diagnosis, step))
             continue;
-        g_autoptr(GPtrArray) owed = list_owed(diagnosis->run, step);
+        g_autoptr(GPtrArray) owed = cover_list_owed(diagnosis->run, step);
         g_autoptr(GPtrArray) groups = partners_groups(diagnosis, owed, 1);
         FOR_EACH (GPtrArray, group, groups) {
             add_partners(diagnosis, group, step);
@@ -75,34 +74,5 @@ void cover_ask(Diagnosis *diagnosis)
                 diagnosis_ask(diagnosis,
                               (Experiment){step->probe, g_ptr_array_ref(group), .parent = step}, 1);
         }
-    }
-}
-
-static void raise_status(const GPtrArray *nodes, NodeStatus status)
-{
-    FOR_EACH (Node, node, nodes)
-        node->status = MAX(node->status, status);
-}
-
-void cover_rate_nodes(const Diagnosis *diagnosis)
-{
-    const Run *run = diagnosis->run;
-    FOR_EACH (Node, node, run->cluster->nodes)
-        node->status = NODE_UNTESTED;
-    FOR_EACH (const Step, step, run->steps) {
-        bool counts = step->kind == STEP_SWEEP && !step->skip;
-        g_autoptr(GPtrArray) owed = counts ? list_owed(run, step) : NULL;
-        raise_status(counts ? step->members : NULL, NODE_PASS);
-        raise_status(owed, NODE_UNKNOWN);
-        /* What a lost log of a retest would have shown is not known either. */
-        raise_status(
-            step->outcome == OUTCOME_UNREADABLE && step->kind == STEP_RETEST ? step->members : NULL,
-            NODE_UNKNOWN);
-    }
-    FOR_EACH (const Finding, finding, diagnosis->findings) {
-        if (finding->severity != SEVERITY_WARN && finding->severity != SEVERITY_FAIL)
-            continue;
-        g_autoptr(GPtrArray) nodes = cluster_nodes(run->cluster, finding->hosts);
-        raise_status(nodes, finding->severity == SEVERITY_FAIL ? NODE_FAIL : NODE_WARN);
     }
 }

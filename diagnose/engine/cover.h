@@ -6,5 +6,5 @@
 
 void cover_ask(Diagnosis *diagnosis);
 
-/* After the findings, on which each node's status depends too. */
-void cover_rate_nodes(const Diagnosis *diagnosis);
+/* The nodes of a planned step that came through neither it nor a later one like it, sorted. */
+GPtrArray *cover_list_owed(const Run *run, const Step *planned);

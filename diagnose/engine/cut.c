@@ -2,10 +2,9 @@
  * islands, so each joins the first group with which it has no failure. */
 #include "diagnose/engine/cut.h"
 
-enum { LEAST_FAILURES = 3, MAX_GROUPS = 32, NO_GROUP = -1 };
+#include "diagnose/engine/tuning.h"
 
-/* Fewer unheard nodes than this, or than a quarter of all, are as likely to have a fault each. */
-enum { MANY_UNHEARD = 6 };
+enum { LEAST_FAILURES = 3, MAX_GROUPS = 32, NO_GROUP = -1 };
 
 typedef struct Island {
     struct Island *parent; /* NULL in the one that stands for it */

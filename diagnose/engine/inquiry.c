@@ -5,6 +5,7 @@
 #include "diagnose/engine/merge.h"
 #include "diagnose/engine/partners.h"
 #include "diagnose/engine/retests.h"
+#include "diagnose/engine/verdict.h"
 #include "diagnose/network/pairs.h"
 
 void symptom_settle(const Run *run, Symptom *symptom, GPtrArray *named)
@@ -195,13 +196,6 @@ static bool sign_stands(const Inquiry *inquiry, const Symptom *symptom)
            symptom->sign >= (inquiry->failed_again ? SIGN_OWN : SIGN_QUIET);
 }
 
-static RetestResult repetition_of(const Inquiry *inquiry)
-{
-    return inquiry->failed_again   ? RETEST_CONFIRMED
-           : inquiry->passed_again ? RETEST_INTERMITTENT
-                                   : RETEST_NONE;
-}
-
 static void conclude_place(const Diagnosis *diagnosis, const Inquiry *inquiry, Symptom *symptom,
                            const Place *place)
 {
@@ -209,7 +203,8 @@ static void conclude_place(const Diagnosis *diagnosis, const Inquiry *inquiry, S
     g_autoptr(GPtrArray) nobody = g_ptr_array_new();
     symptom_settle(diagnosis->run, symptom, nobody);
     finding_locate(finding, place);
-    finding->retest = repetition_of(inquiry);
+    finding_conclude(finding, (Retested){inquiry->failed_again, inquiry->passed_again, false},
+                     false);
     if (place->kind == PLACE_PAIR)
         finding_detail(finding, "Retests narrowed it to %s together: each passes with others.",
                        say_hosts(finding->hosts));
@@ -256,11 +251,10 @@ static void conclude(const Diagnosis *diagnosis, const Inquiry *inquiry, const O
         g_array_set_size(symptom->finding->ranks, 0);
     /* Where there is no other node, all that a retest can show is that it comes again. */
     bool only_repeats = run->cluster->nodes->len == 1 || !inquiry->failed_again;
-    finding_conclude(symptom->finding, run,
-                     is_proven      ? RETEST_ISOLATED
-                     : only_repeats ? repetition_of(inquiry)
-                                    : RETEST_NONE,
-                     is_proven);
+    Retested retested = {is_proven, false, is_proven};
+    if (!is_proven && only_repeats)
+        retested = (Retested){inquiry->failed_again, inquiry->passed_again, false};
+    finding_conclude(symptom->finding, retested, is_proven);
     FOR_EACH (const Node, node, named)
         standing_of(diagnosis, node)->broken_steps += symptom->step->kind == STEP_SWEEP &&
                                                       step_broke(symptom->step) &&

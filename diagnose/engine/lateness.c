@@ -1,23 +1,15 @@
 #include "diagnose/engine/lateness.h"
 
 #include "common/statistics.h"
+#include "diagnose/engine/tuning.h"
 
 #include <math.h>
-
-/* A pause counts if it is so many times as long as those of the prompter nodes, and at least so
- * long. bcast looks only for gross cases. */
-#define PAUSE_FACTOR 4.0
-#define SHORTEST_IN_NOISE 0.001
-#define SHORTEST_IN_BCAST 0.02
 
 /* Of the time between pauses. */
 #define REGULAR_SPREAD 0.2
 
 /* The most by which two clocks differ in pace. */
 #define CLOCK_DRIFT 1e-3
-
-/* The prompter nodes set the measure, since half of all can be late. */
-#define PROMPT_SHARE 0.25
 
 /* The ranks of a node follow each other. Returns the first of the next node. */
 static const Rank *end_of_node(const Step *step, const Rank *first)

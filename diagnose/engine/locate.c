@@ -1,17 +1,9 @@
 #include "diagnose/engine/locate.h"
 
 #include "diagnose/engine/cut.h"
+#include "diagnose/engine/tuning.h"
 
 #include <math.h>
-
-/* A fault that comes and goes, as loss does, lets a node pass one test in this many. */
-enum { NODE_TOLERANCE = 4, SWITCH_TOLERANCE = 20 };
-
-/* Two bad nodes are no less likely than their switch. */
-enum { LEAST_NODES_OF_SWITCH = 3, LEAST_NODES_OF_UPLINK = 2 };
-
-/* Where many nodes are bad, some switch may hold only such. So likely a chance is no evidence. */
-#define MOST_CHANCE 0.01
 
 typedef struct {
     GPtrArray *failures; /* NULL if there are none */

@@ -101,7 +101,7 @@ static void join(Symptom *kept, const Symptom *other)
     if (hostlist_equal(finding->hosts, other->finding->hosts) &&
         other->finding->retest > finding->retest) {
         finding->retest = other->finding->retest;
-        finding->drain = other->finding->drain;
+        finding->own_fault = other->finding->own_fault;
     }
 }
 

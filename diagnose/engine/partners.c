@@ -1,7 +1,6 @@
 #include "diagnose/engine/partners.h"
 
-/* One broken step may be chance, and a third would only cost another stall. */
-enum { STEPS_BEFORE_SETTING_ASIDE = 2 };
+#include "diagnose/engine/tuning.h"
 
 void partners_avoid(Diagnosis *diagnosis, const Place *place)
 {

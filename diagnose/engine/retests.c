@@ -1,13 +1,11 @@
 #include "diagnose/engine/retests.h"
 
 #include "diagnose/engine/partners.h"
+#include "diagnose/engine/tuning.h"
 #include "diagnose/network/pairs.h"
 
 /* So many groups side by side find one node among 2,000 in two rounds. */
 enum { GROUPS = 48 };
-
-/* With this many failed retests and no pass, it fails wherever it runs. */
-enum { ENOUGH_FAILURES = 4 };
 
 /* At the links round the hangs of different steps. */
 enum { MAX_LOOKS = 2 };

@@ -1,11 +1,7 @@
 #include "diagnose/engine/speeds.h"
 
 #include "common/statistics.h"
-
-enum { MIN_CONTROLS = 3 };
-
-/* Two results this far above all the rest are no luck: most of the others are slow. */
-#define FAR_FASTER 4.0
+#include "diagnose/engine/tuning.h"
 
 /* A pair may never have been measured among the others. */
 static double first_result(const Speed *speed)
@@ -31,9 +27,9 @@ static double usual_value(const GPtrArray *peers)
             values_add(values, speed->together);
     if (values->len < 2)
         return 0;
-    double usual = median_above(values, 0.6 * values_quantile(values, 0.9));
+    double usual = median_above(values, FAST_GROUP_SHARE * values_quantile(values, 0.9));
     double second = g_array_index(values, double, values->len - 2);
-    return second > FAR_FASTER * usual ? median_above(values, 0.6 * second) : usual;
+    return second > FAR_FASTER * usual ? median_above(values, FAST_GROUP_SHARE * second) : usual;
 }
 
 /* Side by side, the few good ones may have been held to the pace of the rest. That shows when one
@@ -59,9 +55,10 @@ static void judge_kind(const GPtrArray *peers, double share)
     g_autoptr(GArray) controls = values_new();
     FOR_EACH (Speed, speed, usual > 0 ? peers : NULL) {
         speed->usual = usual;
-        speed->state = first_result(speed) >= share * usual ? SPEED_FINE
-                       : speed->best >= share * usual       ? SPEED_CLEARED
-                                                            : SPEED_SUSPECT;
+        if (first_result(speed) >= share * usual)
+            speed->state = SPEED_FINE;
+        else
+            speed->state = speed->best >= share * usual ? SPEED_CLEARED : SPEED_SUSPECT;
         for (int i = 0;
              speed->state != SPEED_SUSPECT && i < MIN(speed->retests, SPEED_RETESTS_KEPT); i++)
             values_add(controls, speed->alone[i]);
@@ -74,9 +71,10 @@ static void judge_kind(const GPtrArray *peers, double share)
         if (speed->state != SPEED_SUSPECT || speed->retests < SPEED_RETESTS_NEEDED)
             continue;
         speed->usual = typical;
-        speed->state = speed->best >= share * typical ? SPEED_CLEARED
-                       : speed->best >= 0.9 * unlucky ? SPEED_NOISY
-                                                      : SPEED_SLOW;
+        if (speed->best >= share * typical)
+            speed->state = SPEED_CLEARED;
+        else
+            speed->state = speed->best >= NEAR_THE_UNLUCKY * unlucky ? SPEED_NOISY : SPEED_SLOW;
     }
 }
 
@@ -110,4 +108,10 @@ bool speed_hold_to(Speed *speed, Reference reference, Expectation expectation)
     }
     speed->state = MAX(speed->state, SPEED_FINE);
     return true;
+}
+
+bool speed_is_unsettled(const Speed *speed)
+{
+    return speed->state == SPEED_SUSPECT &&
+           (!speed->retests || speed->best < GROSSLY_SLOW_SHARE * speed->usual);
 }

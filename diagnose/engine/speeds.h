@@ -2,9 +2,8 @@
  * suspect; it is slow only if every retest alone falls short of its reference. */
 #pragma once
 
+#include "diagnose/engine/tuning.h"
 #include "model/speed.h"
-
-enum { SPEED_RETESTS_NEEDED = 5 };
 
 /* Holds each Speed to the others of its kind. Below `share` of their usual is slow. */
 void speeds_judge(const GPtrArray *speeds, double share);
@@ -12,3 +11,6 @@ void speeds_judge(const GPtrArray *speeds, double share);
 /* After speeds_judge: holds one that its peers have not convicted to another reference, since all
  * of them can be slow. Returns whether there is such a figure. */
 bool speed_hold_to(Speed *speed, Reference reference, Expectation expectation);
+
+/* It looked slow, and either was never retested or stayed too slow for noise. */
+bool speed_is_unsettled(const Speed *speed);

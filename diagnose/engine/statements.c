@@ -28,6 +28,15 @@ Finding *diagnosis_not_checked(Diagnosis *diagnosis, ProbeId probe, const char *
     return finding;
 }
 
+void diagnosis_doubt(Diagnosis *diagnosis, Doubt doubt)
+{
+    nodes_sort(doubt.nodes);
+    if (doubt.nodes->len)
+        g_array_append_val(diagnosis->doubts, doubt);
+    else
+        g_ptr_array_unref(doubt.nodes);
+}
+
 Finding *diagnosis_find(const Diagnosis *diagnosis, Code code)
 {
     FOR_EACH (Finding, finding, diagnosis->findings)
@@ -122,11 +131,4 @@ void finding_locate_nodes(Finding *finding, GPtrArray *nodes)
 {
     nodes_sort(nodes);
     finding_locate(finding, &(Place){PLACE_NODE, .nodes = nodes, .port = finding->place.port});
-}
-
-void finding_conclude(Finding *finding, const Run *run, RetestResult retest, bool own_fault)
-{
-    finding->retest = retest;
-    finding->drain = own_fault && retest >= RETEST_CONFIRMED && finding->place.kind == PLACE_NODE &&
-                     !run->shared;
 }

@@ -39,6 +39,14 @@ typedef struct {
     int broken_steps; /* of the sweep, that it explains */
 } Cause;
 
+/* Something looked wrong on these nodes, and is neither confirmed nor cleared. */
+typedef struct {
+    ProbeId probe;
+    GPtrArray *nodes; /* Node */
+    const char *what; /* "The speed of n3 looked low" */
+    bool open;        /* retests are still owed; or else they were made, and too noisy */
+} Doubt;
+
 typedef struct Standing {
     bool absence_explained; /* it is lost, and a cause says why */
     bool cannot_run;        /* no step can so much as start there */
@@ -57,6 +65,9 @@ Finding *diagnosis_add(Diagnosis *diagnosis, Code code, Severity severity, const
 
 /* Lists something as not checked. PROBE_FOREIGN stands for no probe. */
 Finding *diagnosis_not_checked(Diagnosis *diagnosis, ProbeId probe, const char *summary);
+
+/* Withholds the pass of the nodes, which it takes. */
+void diagnosis_doubt(Diagnosis *diagnosis, Doubt doubt);
 
 /* The first finding so far with this code, or NULL. */
 Finding *diagnosis_find(const Diagnosis *diagnosis, Code code);
@@ -81,7 +92,3 @@ void finding_locate(Finding *finding, const Place *place);
 
 /* The same for a list of Node that each have the fault. */
 void finding_locate_nodes(Finding *finding, GPtrArray *nodes);
-
-/* Sets what its retests showed. Only a fault that is a node's own, on nodes that no other job
- * shared, justifies a drain. */
-void finding_conclude(Finding *finding, const Run *run, RetestResult retest, bool own_fault);

@@ -162,14 +162,12 @@ static void account_for_lost(Diagnosis *diagnosis, Finding *finding, const Suspe
                        behind->len > 1 ? "they were" : "it was", behind->len > 1 ? "them" : "it");
 }
 
-static void describe(Finding *finding, const Run *run, const Suspect *suspect, int passes)
+static void describe(Finding *finding, const Run *run, const Suspect *suspect)
 {
     const Pair *first = suspect_pair(suspect, 0);
     const Path *mpi = &first->paths[TRANSPORT_MPI];
     const Path *sockets = &first->paths[TRANSPORT_SOCKETS];
-    bool small = first->reach == REACH_SMALL_ONLY || finding->code == CODE_SIZE_BLACKHOLE;
-    finding->summary = say("%s %s%s.", small ? "Only small messages pass" : "Nothing passes",
-                           say_suspect(suspect), say_other_pairs(passes));
+    bool small = finding->code == CODE_SIZE_BLACKHOLE;
     if (small && mpi->passed_bytes) {
         finding_detail(finding, "The largest that passed had %s.",
                        say_bytes((double)mpi->passed_bytes));
@@ -211,27 +209,12 @@ static void report(Diagnosis *diagnosis, const Suspect *suspect, int passes,
 {
     const Run *run = diagnosis->run;
     const Pair *first = suspect_pair(suspect, 0);
-    bool small = pairs_pass_small_only(suspect);
-    bool splits =
-        suspect->place.kind == PLACE_CUT || (suspect->place.kind == PLACE_UPLINK && !small);
-    Finding *finding = pairs_add_finding(
-        diagnosis,
-        small    ? CODE_SIZE_BLACKHOLE
-        : splits ? CODE_SPLIT_NETWORK
-                 : CODE_DEAD_LINK,
-        SEVERITY_FAIL, fails(&first->paths[TRANSPORT_MPI]) ? PROBE_LINKS : PROBE_NODE, suspect,
-        passes);
-    if (splits)
-        pairs_list_groups(finding, run, &suspect->place);
-    describe(finding, run, suspect, passes);
+    Finding *finding = pairs_report_unreachable(diagnosis, suspect, passes, SEVERITY_FAIL, true);
+    bool small = finding->code == CODE_SIZE_BLACKHOLE;
+    describe(finding, run, suspect);
     account_for_lost(diagnosis, finding, suspect, unheard);
-    finding_conclude(finding, run, pairs_retested(run, suspect), true);
-    const Pair *pair = pairs_choose_for_retest(diagnosis, suspect);
-    if (!finding->retest)
-        pairs_ask_again(diagnosis, pair);
     rails_ask_for_suspect(diagnosis, suspect);
-    rails_try_tcp(diagnosis, finding, pair);
-    partners_avoid(diagnosis, &suspect->place);
+    rails_try_tcp(diagnosis, finding, pairs_choose_for_retest(diagnosis, suspect));
     diagnosis_offer_cause(diagnosis, finding, CODES_OF_BROKEN_STEPS | CODE_BIT(CODE_LINK_ERRORS),
                           HARMS_LINKS);
     /* A link over which plain sockets fail too has a fault of its own, or one address for both
@@ -270,17 +253,18 @@ void rule_dead_link(Diagnosis *diagnosis)
         observe(observations, pair, &weight);
     g_autoptr(GPtrArray) unheard = list_unheard_nodes(run);
     g_auto(Location) location = locate(run->cluster, observations, unheard);
-    guint told = 0;
     FOR_EACH (const Suspect, suspect, location.suspects) {
         if (is_borne_out(run, suspect)) {
-            if (told++ < MAX_SUSPECTS_TOLD)
-                report(diagnosis, suspect, location.passes, unheard);
+            report(diagnosis, suspect, location.passes, unheard);
             continue;
         }
         FOR_EACH (const Observation, failure, suspect->failures)
             ((Pair *)failure->pair)->reach = failure->pair->paths[TRANSPORT_MPI].reach;
-        if (run_planned(run, PROBE_LINKS))
-            pairs_ask_again(diagnosis, pairs_choose_for_retest(diagnosis, suspect));
+        const Pair *pair = pairs_choose_for_retest(diagnosis, suspect);
+        if (pair && run_planned(run, PROBE_LINKS) && pairs_ask_again(diagnosis, pair))
+            diagnosis_doubt(diagnosis,
+                            (Doubt){PROBE_LINKS, nodes_of(pair->a, pair->b),
+                                    say("Plain sockets failed %s", say_suspect(suspect)), true});
     }
     ask_the_peers(diagnosis, unheard);
     note_blocked_sockets(diagnosis);

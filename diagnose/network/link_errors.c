@@ -1,9 +1,7 @@
+#include "diagnose/engine/tuning.h"
 #include "diagnose/network/pairs.h"
 #include "diagnose/network/rails.h"
 #include "diagnose/rules/rules.h"
-
-/* Healthy TCP sends a few segments again, when an acknowledgement is merely late. */
-enum { MIN_RETRANSMITS = 40, MIN_TRICKLE_RETRANSMITS = 5 };
 
 /* The path that shows a loss, or NULL. Plain sockets say nothing of an MPI that uses no TCP.
  * Their count is of both directions, of which one may be lossy. */
@@ -50,11 +48,9 @@ static void report_loss(Diagnosis *diagnosis, const Suspect *suspect, int passes
     put_int(finding->evidence, "retransmits", sum.retransmits);
     const Pair *pair = pairs_choose_for_retest(diagnosis, suspect);
     if (sum.retests) {
-        finding_conclude(
-            finding, run,
-            sum.retransmits_on_retest < MIN_TRICKLE_RETRANSMITS / 2 ? RETEST_INTERMITTENT
-                                                                    : pairs_confirmation(suspect),
-            !by_rdma && (!first->rail || run_rail(run, first->rail)->role == RAIL_FABRIC));
+        bool again = sum.retransmits_on_retest >= MIN_TRICKLE_RETRANSMITS / 2;
+        bool of_fabric = !first->rail || run_rail(run, first->rail)->role == RAIL_FABRIC;
+        finding_conclude(finding, (Retested){again, !again, true}, !by_rdma && of_fabric);
     } else if (pair) {
         bool of_mpi =
             loss_of(pair, run->thresholds.retransmit_share, true) == &pair->paths[TRANSPORT_MPI];
@@ -91,8 +87,8 @@ static bool check_pairs(Diagnosis *diagnosis, const Cluster *links)
             observations_add(observations, pair, false);
     }
     g_auto(Location) location = locate(links, observations, NULL);
-    for (guint i = 0; i < MIN(location.suspects->len, MAX_SUSPECTS_TOLD); i++)
-        report_loss(diagnosis, location.suspects->pdata[i], location.passes);
+    FOR_EACH (const Suspect, suspect, location.suspects)
+        report_loss(diagnosis, suspect, location.passes);
     return location.suspects->len;
 }
 

@@ -55,7 +55,7 @@ static double share_of_usual(const Pair *pair, Figure figure)
 /* Noise makes a fault look wider than it is, so a wide place is judged by its fastest pairs. */
 static double least_telling_share(const Suspect *suspect, Figure figure)
 {
-    if (suspect->place.kind <= PLACE_PAIR || suspect->failures->len <= FASTEST_PAIRS ||
+    if (place_is_narrow(&suspect->place) || suspect->failures->len <= FASTEST_PAIRS ||
         pair_speed(suspect_pair(suspect, 0), figure)->reference != REFERENCE_PEERS)
         return 0;
     g_autoptr(GArray) shares = values_new();

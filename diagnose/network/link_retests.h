@@ -1,11 +1,8 @@
 /* Which pairs to measure again, and in what company, to tell slow links from noise. */
 #pragma once
 
+#include "diagnose/engine/tuning.h"
 #include "diagnose/network/pairs.h"
-
-/* Of more slow nodes than this, only that many are measured alone. Each of the others must be slow
- * with so many good partners, since among thousands of nodes some meet noise twice. */
-enum { MAX_PROVEN_NODES = 8, PARTNERS_WITHOUT_PROOF = 3 };
 
 /* They are located apart: a pair's bandwidth can clear its nodes while its latency is in doubt. */
 typedef enum { FIGURE_BANDWIDTH, FIGURE_LATENCY, FIGURES } Figure;

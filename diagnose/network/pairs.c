@@ -2,6 +2,8 @@
 
 #include "common/hostlist.h"
 #include "common/words.h"
+#include "diagnose/engine/partners.h"
+#include "diagnose/network/inferred_links.h"
 #include "diagnose/network/rails.h"
 
 enum { KEPT_PAIRS = 16, MAX_RETESTED = 48 };
@@ -96,11 +98,6 @@ const char *say_suspect(const Suspect *suspect)
     return rail ? say("on %s %s", rail, say_place(suspect)) : say_place(suspect);
 }
 
-RetestResult pairs_confirmation(const Suspect *suspect)
-{
-    return suspect->place.kind == PLACE_NODE ? RETEST_ISOLATED : RETEST_CONFIRMED;
-}
-
 const Pair *pairs_choose_for_retest(Diagnosis *diagnosis, const Suspect *suspect)
 {
     FOR_EACH (const Observation, failure, suspect->failures) {
@@ -141,9 +138,11 @@ bool pairs_ask_again(Diagnosis *diagnosis, const Pair *pair)
                          1);
 }
 
-RetestResult pairs_retested(const Run *run, const Suspect *suspect)
+/* By retests of just one of its pairs. Across a dead link, such a step may not even start; but one
+ * that a rank broke by itself says nothing of the link. */
+static Retested pairs_retested(const Run *run, const Suspect *suspect)
 {
-    RetestResult result = RETEST_NONE;
+    Retested result = {.passed_without = true};
     const char *rail = suspect_pair(suspect, 0)->rail;
     FOR_EACH (const Step, step, run_steps_on(run, rail)) {
         const Pair *pair = step->kind == STEP_RETEST && step->members->len == 2 && !step->parent
@@ -155,9 +154,10 @@ RetestResult pairs_retested(const Run *run, const Suspect *suspect)
                 continue;
             const Path *path =
                 &pair->paths[step->probe->without_mpi ? TRANSPORT_SOCKETS : TRANSPORT_MPI];
-            if (step_broke(step) || path->last_failure == step->id)
-                return pairs_confirmation(suspect);
-            result = path->last_pass >= step->id ? RETEST_INTERMITTENT : result;
+            bool passed = path->last_pass == step->id;
+            result.failed_again |=
+                path->last_failure == step->id || (!passed && step_only_waited(step));
+            result.passed_again |= path->last_pass >= step->id;
         }
     }
     return result;
@@ -176,7 +176,7 @@ void pairs_list_groups(Finding *finding, const Run *run, const Place *place)
     g_ptr_array_set_size(finding->hosts, 0);
 }
 
-bool pairs_pass_small_only(const Suspect *suspect)
+static bool pass_small_only(const Suspect *suspect)
 {
     FOR_EACH (const Observation, failure, suspect->failures)
         if (failure->pair->reach == REACH_SMALL_ONLY)
@@ -184,9 +184,39 @@ bool pairs_pass_small_only(const Suspect *suspect)
     return false;
 }
 
-const char *say_other_pairs(int passes)
+static const char *say_other_pairs(int passes)
 {
     return passes == 1 ? "; the other pair is healthy"
            : passes    ? say("; the other %d pairs are healthy", passes)
                        : "";
+}
+
+static Code code_of_unreachable(const Suspect *suspect)
+{
+    PlaceKind kind = suspect->place.kind;
+    if (pass_small_only(suspect))
+        return CODE_SIZE_BLACKHOLE;
+    if (kind == PLACE_CUT || kind == PLACE_UPLINK)
+        return CODE_SPLIT_NETWORK;
+    return suspect_pair(suspect, 0)->rail && kind != PLACE_PAIR ? CODE_PORT_DOWN : CODE_DEAD_LINK;
+}
+
+Finding *pairs_report_unreachable(Diagnosis *diagnosis, const Suspect *suspect, int passes,
+                                  Severity severity, bool own_fault)
+{
+    const Pair *first = suspect_pair(suspect, 0);
+    Code code = code_of_unreachable(suspect);
+    ProbeId probe = first->paths[TRANSPORT_MPI].reach > REACH_ALL ? PROBE_LINKS : PROBE_NODE;
+    Finding *finding = pairs_add_finding(diagnosis, code, severity, probe, suspect, passes);
+    if (code == CODE_SPLIT_NETWORK || (suspect->place.kind == PLACE_CUT && !first->rail))
+        pairs_list_groups(finding, diagnosis->run, &suspect->place);
+    finding->summary = say(
+        "%s %s%s%s.", code == CODE_SIZE_BLACKHOLE ? "Only small messages pass" : "Nothing passes",
+        say_suspect(suspect), first->rail ? ", though the ports are up" : "",
+        say_other_pairs(passes));
+    finding_conclude(finding, pairs_retested(diagnosis->run, suspect), own_fault);
+    if (!finding->retest)
+        pairs_ask_again(diagnosis, pairs_choose_for_retest(diagnosis, suspect));
+    partners_avoid(diagnosis, &suspect->place);
+    return finding;
 }

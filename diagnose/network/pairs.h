@@ -3,9 +3,7 @@
 
 #include "diagnose/engine/locate.h"
 #include "diagnose/engine/statements.h"
-
-/* Beyond this many of one code, further suspects add nothing for a reader. */
-enum { MAX_SUSPECTS_TOLD = 200 };
+#include "diagnose/engine/verdict.h"
 
 /* An empty array of Observation. */
 GArray *observations_new(void);
@@ -23,9 +21,6 @@ Finding *pairs_add_finding(Diagnosis *diagnosis, Code code, Severity severity, P
 /* "between n2 and n3", "between n3 and 3 of its peers", and the like. */
 const char *say_suspect(const Suspect *suspect);
 
-/* What a retest that failed again proves of such a place. */
-RetestResult pairs_confirmation(const Suspect *suspect);
-
 /* The first of its pairs on which a step can still be started, or NULL. */
 const Pair *pairs_choose_for_retest(Diagnosis *diagnosis, const Suspect *suspect);
 
@@ -35,13 +30,10 @@ bool pairs_ask_for_sockets(Diagnosis *diagnosis);
 /* Asks for a retest of a pair that failed. `pair` may be NULL. */
 bool pairs_ask_again(Diagnosis *diagnosis, const Pair *pair);
 
-/* By retests of just one of its pairs. Across a dead link, such a step may not even start. */
-RetestResult pairs_retested(const Run *run, const Suspect *suspect);
+/* A finding for a place through which nothing passes, or only small messages, on a rail or on the
+ * way that MPI chose. It asks for the retests, and keeps other experiments clear of the place. */
+Finding *pairs_report_unreachable(Diagnosis *diagnosis, const Suspect *suspect, int passes,
+                                  Severity severity, bool own_fault);
 
 /* Gives a finding at a cut or an uplink the groups on either side, in place of hosts. */
 void pairs_list_groups(Finding *finding, const Run *run, const Place *place);
-
-bool pairs_pass_small_only(const Suspect *suspect);
-
-/* "; the other 5 pairs are healthy", or "". */
-const char *say_other_pairs(int passes);

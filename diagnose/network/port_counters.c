@@ -135,11 +135,9 @@ void rule_port_counters(Diagnosis *diagnosis)
             report(diagnosis, rise, nodes, everywhere ? PLACE_EVERYWHERE : PLACE_UNKNOWN);
             continue;
         }
-        guint count = 0;
         FOR_EACH_ITEM (const Rise, other, rises) {
             g_autoptr(GPtrArray) alone = nodes_of(other->node, NULL);
-            if (other->port->name == rise->port->name && other->meaning == rise->meaning &&
-                count++ < MAX_SUSPECTS_TOLD)
+            if (other->port->name == rise->port->name && other->meaning == rise->meaning)
                 report(diagnosis, other, alone, PLACE_NODE);
         }
     }

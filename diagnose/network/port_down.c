@@ -172,39 +172,27 @@ static GArray *observe(const Rail *rail)
     return observations;
 }
 
+static const char *advise(const Finding *finding)
+{
+    if (finding->code == CODE_SIZE_BLACKHOLE)
+        return "compare the MTU of those ports with that of the switch ports.";
+    if (finding->place.kind == PLACE_NODE)
+        return "check that port's switch port, VLAN or partition, and filters.";
+    if (finding->place.kind == PLACE_EVERYWHERE)
+        return "check that rail's switches and subnet manager. If it is not meant for MPI, list "
+               "those that are in rails under [network].";
+    return "check the routes and filters of that rail.";
+}
+
 static void report_failure(Diagnosis *diagnosis, const Rail *rail, const Suspect *suspect,
                            int passes)
 {
-    const Run *run = diagnosis->run;
-    PlaceKind kind = suspect->place.kind;
-    bool small = pairs_pass_small_only(suspect);
-    bool splits = !small && (kind == PLACE_CUT || kind == PLACE_UPLINK);
-    Code code = small                ? CODE_SIZE_BLACKHOLE
-                : splits             ? CODE_SPLIT_NETWORK
-                : kind == PLACE_PAIR ? CODE_DEAD_LINK
-                                     : CODE_PORT_DOWN;
-    Finding *finding =
-        pairs_add_finding(diagnosis, code, severity_on(rail), PROBE_LINKS, suspect, passes);
-    if (splits)
-        pairs_list_groups(finding, run, &suspect->place);
-    finding->summary = say("%s %s, though the ports are up%s.",
-                           small ? "Only small messages pass" : "Nothing passes",
-                           say_suspect(suspect), say_other_pairs(passes));
-    finding->advice = small ? "compare the MTU of those ports with that of the switch ports."
-                      : kind == PLACE_NODE
-                          ? "check that port's switch port, VLAN or partition, and filters."
-                      : kind == PLACE_EVERYWHERE
-                          ? "check that rail's switches and subnet manager. If it is not meant "
-                            "for MPI, list those that are in rails under [network]."
-                          : "check the routes and filters of that rail.";
-    const Pair *pair = pairs_choose_for_retest(diagnosis, suspect);
-    finding_conclude(finding, run, pairs_retested(run, suspect), rail->role == RAIL_FABRIC);
-    if (!finding->retest)
-        pairs_ask_again(diagnosis, pair);
-    rails_try_tcp(diagnosis, finding, pair);
-    partners_avoid(diagnosis, &suspect->place);
-    rails_offer_cause(diagnosis, finding, rail->name,
-                      CODES_OF_DEAD_PORTS | (kind > PLACE_PAIR ? CODE_BIT(CODE_SPLIT_NETWORK) : 0));
+    Finding *finding = pairs_report_unreachable(diagnosis, suspect, passes, severity_on(rail),
+                                                rail->role == RAIL_FABRIC);
+    finding->advice = advise(finding);
+    rails_try_tcp(diagnosis, finding, pairs_choose_for_retest(diagnosis, suspect));
+    CodeSet of_wide_places = place_is_narrow(&suspect->place) ? 0 : CODE_BIT(CODE_SPLIT_NETWORK);
+    rails_offer_cause(diagnosis, finding, rail->name, CODES_OF_DEAD_PORTS | of_wide_places);
 }
 
 static void check_traffic(Diagnosis *diagnosis, Rail *rail)
@@ -218,9 +206,8 @@ static void check_traffic(Diagnosis *diagnosis, Rail *rail)
     /* Nodes may well have no way to each other on a network for storage. */
     if (!location.passes && rail->role < RAIL_TWIN && !(own_choice && step_broke(own_choice)))
         return;
-    guint told = 0;
     FOR_EACH (const Suspect, suspect, location.suspects)
-        if (told++ < MAX_SUSPECTS_TOLD && !is_common(diagnosis->run, suspect))
+        if (!is_common(diagnosis->run, suspect))
             report_failure(diagnosis, rail, suspect, location.passes);
 }
 

@@ -155,7 +155,7 @@ void rails_offer_cause(Diagnosis *diagnosis, Finding *finding, const char *rail,
     const Run *run = diagnosis->run;
     const Step *own_choice = run_planned(run, PROBE_LINKS);
     /* A rail that is dead as a whole shows no use, however hard MPI tried. */
-    bool tried_in_vain = finding->place.kind > PLACE_PAIR && own_choice && step_broke(own_choice);
+    bool tried_in_vain = !place_is_narrow(&finding->place) && own_choice && step_broke(own_choice);
     if (!rail || run_rail(run, rail)->used || !any_is_used(run) || tried_in_vain)
         diagnosis_offer_cause(diagnosis, finding, produces, HARMS_LINKS);
 }

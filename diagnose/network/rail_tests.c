@@ -90,7 +90,7 @@ void rails_ask(Diagnosis *diagnosis)
 void rails_ask_for_suspect(Diagnosis *diagnosis, const Suspect *suspect)
 {
     const Run *run = diagnosis->run;
-    FOR_EACH (const Rail, rail, suspect->place.kind <= PLACE_PAIR ? run->rails : NULL) {
+    FOR_EACH (const Rail, rail, place_is_narrow(&suspect->place) ? run->rails : NULL) {
         g_autoptr(GPtrArray) nodes = g_ptr_array_new();
         bool tried = !rail_is_tested(rail);
         FOR_EACH (const Observation, failure, suspect->failures) {

@@ -2,16 +2,12 @@
  * their ports or the site's figures. */
 #include "common/statistics.h"
 #include "diagnose/engine/speeds.h"
+#include "diagnose/engine/tuning.h"
 #include "diagnose/network/link_retests.h"
 #include "diagnose/network/rails.h"
 #include "diagnose/rules/rules.h"
 
 #include <math.h>
-
-/* One pair of ranks does not fill the fastest ports, but gets well above this share of any. */
-#define SHARE_OF_PORT 0.3
-
-#define LEAST_SHARE_UNDER_LOAD 0.25
 
 /* Of the slowest port that the pair may have used at this end. */
 static double port_rate(const Pair *pair, const Node *node)
@@ -20,6 +16,17 @@ static double port_rate(const Pair *pair, const Node *node)
     FOR_EACH_ITEM (const Adapter, port, node->before ? node->before->adapters : NULL)
         if ((pair->rail ? port->name == pair->rail && port->rdma : port->fabric) &&
             port->state == PORT_ACTIVE && port->mb_per_s > 0)
+            slowest = slowest > 0 ? fmin(slowest, port->mb_per_s) : port->mb_per_s;
+    return slowest;
+}
+
+/* Of the slowest interface that TCP used at this end. */
+static double ethernet_rate(const Pair *pair, const Node *node)
+{
+    const char *used = say(", %s,", pair->via ? pair->via : "");
+    double slowest = 0;
+    FOR_EACH_ITEM (const Adapter, port, node->before ? node->before->adapters : NULL)
+        if (!port->rdma && port->mb_per_s > 0 && strstr(used, say(", %s,", port->name)))
             slowest = slowest > 0 ? fmin(slowest, port->mb_per_s) : port->mb_per_s;
     return slowest;
 }
@@ -54,12 +61,38 @@ static Expectation history_of(const Run *run, const Pair *pair, bool latency)
     return history;
 }
 
+static Expectation port_expectation(const Pair *pair)
+{
+    if (!pair->tcp) {
+        double rate = fmin(port_rate(pair, pair->a), port_rate(pair, pair->b));
+        return (Expectation){rate, SHARE_OF_PORT * rate};
+    }
+    double rate = fmin(ethernet_rate(pair, pair->a), ethernet_rate(pair, pair->b));
+    double floor = fmin(SHARE_OF_ETHERNET * rate, MOST_ASKED_OF_TCP_MB_PER_S);
+    return (Expectation){rate, was_crowded(pair) ? floor * LEAST_SHARE_UNDER_LOAD : floor};
+}
+
+/* TCP streams side by side share uplinks and CPUs. One that was short of its port there, and is not
+ * alone, shows that this is why the others were. */
+static bool tcp_was_only_crowded(const Cluster *links)
+{
+    FOR_EACH (const Pair, pair, links->pairs) {
+        const Speed *speed = &pair->speeds[PAIR_OUT];
+        if (!pair->tcp || !speed->retests || speed->state >= SPEED_NOISY)
+            continue;
+        double floor = port_expectation(pair).floor;
+        if (speed->together < floor && speed->best >= floor)
+            return true;
+    }
+    return false;
+}
+
 /* Returns whether its bandwidth has any reference but its peers. The history and the site's
  * figures are of the way that MPI chooses, which may be several rails at once. */
-static bool hold_to_references(const Run *run, Pair *pair)
+static bool hold_to_references(const Run *run, Pair *pair, bool only_crowded)
 {
     const Thresholds *limits = &run->thresholds;
-    double port = pair->tcp ? 0 : fmin(port_rate(pair, pair->a), port_rate(pair, pair->b));
+    Expectation port = port_expectation(pair);
     double trips = limits->link_latency_us > 0 ? 1 / limits->link_latency_us : 0;
     bool held = false;
     for (int way = PAIR_OUT; way <= PAIR_BACK; way++) {
@@ -70,7 +103,10 @@ static bool hold_to_references(const Run *run, Pair *pair)
                 speed, REFERENCE_STATED,
                 (Expectation){limits->link_mb_per_s, limits->slow_below * limits->link_mb_per_s});
         }
-        held |= speed_hold_to(speed, REFERENCE_PORT, (Expectation){port, SHARE_OF_PORT * port});
+        if (pair->tcp && only_crowded && !speed->retests)
+            held |= port.floor > 0;
+        else
+            held |= speed_hold_to(speed, REFERENCE_PORT, port);
     }
     if (pair->rail)
         return held;
@@ -96,11 +132,13 @@ static void judge_speeds(Diagnosis *diagnosis, const Cluster *links)
     speeds_judge(trips, 1 / run->thresholds.latency_factor);
     bool unheld = false;
     int crowded = 0;
+    bool only_crowded = tcp_was_only_crowded(links);
     FOR_EACH (Pair, pair, links->pairs) {
         bool has_history =
             pair->a->link_history[0].floor > 0 || g_hash_table_size(run->link_history);
         bool excused = has_history && was_crowded(pair);
-        unheld |= !hold_to_references(run, pair) && pair->speeds[PAIR_OUT].best > 0 && !excused;
+        pair->speed_held = hold_to_references(run, pair, only_crowded);
+        unheld |= !pair->speed_held && pair->speeds[PAIR_OUT].best > 0 && !excused;
         crowded += excused;
     }
     if (crowded && !links->rail)
@@ -247,7 +285,9 @@ static Finding *report(const Comparison *comparison, const Suspect *suspect, int
                             "shaping, or MPI's choice of transport."
                           : "check the ports and cables on that route, and what else uses it.";
     const char *rail = comparison->links->rail;
-    finding_conclude(finding, diagnosis->run, pairs_confirmation(&told),
+    if (told.place.kind == PLACE_CUT)
+        pairs_list_groups(finding, diagnosis->run, &told.place);
+    finding_conclude(finding, (Retested){.failed_again = true, .passed_without = true},
                      code != CODE_BELOW_EXPECTED &&
                          (!rail || run_rail(diagnosis->run, rail)->role == RAIL_FABRIC));
     if (rail)
@@ -348,7 +388,7 @@ static bool report_many(const Comparison *comparison, const GPtrArray *proven, G
     finding_detail(finding,
                    "%u of them were measured alone, the rest side by side with good nodes.",
                    proven->len);
-    finding_conclude(finding, comparison->diagnosis->run, RETEST_CONFIRMED, false);
+    finding_conclude(finding, (Retested){.failed_again = true}, false);
     FOR_EACH (Suspect, suspect, all)
         g_ptr_array_remove(doubts, suspect);
     return true;
@@ -368,6 +408,58 @@ static void report_nodes(const Comparison *comparison, GPtrArray *proven, int pa
     }
 }
 
+/* The nodes that it could be the fault of. */
+static GPtrArray *nodes_at(const Suspect *suspect)
+{
+    if (suspect->place.nodes)
+        return hostlist_copy(suspect->place.nodes);
+    GPtrArray *nodes = g_ptr_array_new();
+    FOR_EACH (const Observation, failure, suspect->failures) {
+        g_ptr_array_add(nodes, failure->pair->a);
+        g_ptr_array_add(nodes, failure->pair->b);
+    }
+    return nodes;
+}
+
+/* Or else retests were made, and could not tell. */
+static bool is_open(const Comparison *comparison, const Suspect *suspect)
+{
+    if (may_be_binding(comparison))
+        return false;
+    bool retested = false;
+    FOR_EACH (const Observation, failure, suspect->failures) {
+        const Speed *speed = pair_speed(failure->pair, comparison->figure);
+        if (speed->state == SPEED_NOISY)
+            return false;
+        retested |= speed->retests > 0;
+        if (speed->retests && comparison->figure == FIGURE_BANDWIDTH && speed_is_unsettled(speed))
+            return true;
+    }
+    return !retested;
+}
+
+static void note_doubts(const Comparison *comparison, const GPtrArray *doubts, bool open)
+{
+    GPtrArray *nodes = g_ptr_array_new();
+    const Suspect *first = NULL;
+    guint more = 0;
+    FOR_EACH (const Suspect, suspect, doubts) {
+        if (is_open(comparison, suspect) != open)
+            continue;
+        g_autoptr(GPtrArray) own = nodes_at(suspect);
+        FOR_EACH (Node, node, own)
+            g_ptr_array_add(nodes, node);
+        more += first != NULL;
+        first = first ? first : suspect;
+    }
+    bool latency = comparison->figure == FIGURE_LATENCY;
+    const char *what =
+        first ? say("The %s %s%s looked %s", latency ? "latency" : "speed", say_suspect(first),
+                    more ? say(", and in %u more places,", more) : "", latency ? "high" : "low")
+              : "";
+    diagnosis_doubt(comparison->diagnosis, (Doubt){PROBE_LINKS, nodes, what, open});
+}
+
 static void weigh_suspects(const Comparison *comparison)
 {
     Diagnosis *diagnosis = comparison->diagnosis;
@@ -378,6 +470,7 @@ static void weigh_suspects(const Comparison *comparison)
     g_autoptr(GPtrArray) odd = list_odd_ones(&location, comparison->figure);
     g_autoptr(GPtrArray) odd_nodes = g_ptr_array_new();
     guint sampled = 0;
+    int unpursued = 0;
     /* Among so many pairs some always meet noise, and each rail would take its own rounds. */
     bool sampled_rail = comparison->links->rail && (int)comparison->links->nodes->len >
                                                        diagnosis->run->thresholds.all_pairs_up_to;
@@ -390,10 +483,11 @@ static void weigh_suspects(const Comparison *comparison)
             continue;
         bool is_odd = g_ptr_array_find(odd, suspect, NULL);
         bool prove = is_odd || suspect->place.kind != PLACE_NODE || sampled++ < MAX_PROVEN_NODES;
-        if ((sampled_rail && suspect->place.kind == PLACE_PAIR) ||
-            !link_retests_weigh(comparison->retests, suspect, &location, comparison->figure,
-                                prove) ||
-            may_be_binding(comparison))
+        if (sampled_rail && suspect->place.kind == PLACE_PAIR)
+            unpursued++;
+        else if (!link_retests_weigh(comparison->retests, suspect, &location, comparison->figure,
+                                     prove) ||
+                 may_be_binding(comparison))
             g_ptr_array_add(doubts, suspect);
         else if (suspect->place.kind == PLACE_NODE)
             g_ptr_array_add(is_odd ? odd_nodes : nodes, suspect);
@@ -403,7 +497,7 @@ static void weigh_suspects(const Comparison *comparison)
     FOR_EACH (const Node, node, location.doubtful) {
         bool placed = false;
         FOR_EACH (const Suspect, suspect, location.suspects)
-            placed |= suspect->place.kind > PLACE_PAIR &&
+            placed |= !place_is_narrow(&suspect->place) &&
                       (!suspect->place.nodes || place_holds(&suspect->place, node));
         if (!placed)
             link_retests_add_partners(comparison->retests, node, &location);
@@ -411,14 +505,12 @@ static void weigh_suspects(const Comparison *comparison)
     if (!report_many(comparison, nodes, doubts, &location))
         report_nodes(comparison, nodes, location.passes);
     report_nodes(comparison, odd_nodes, location.passes);
-    if (doubts->len)
-        diagnosis_not_checked(
-            diagnosis, PROBE_LINKS,
-            say("The %s %s%s: it looked %s, but was too noisy to judge.",
-                comparison->figure == FIGURE_LATENCY ? "latency" : "speed",
-                say_suspect(doubts->pdata[0]),
-                doubts->len > 1 ? say(", and in %u more places", doubts->len - 1) : "",
-                comparison->figure == FIGURE_LATENCY ? "high" : "low"));
+    note_doubts(comparison, doubts, true);
+    note_doubts(comparison, doubts, false);
+    if (unpursued)
+        diagnosis_not_checked(diagnosis, PROBE_LINKS,
+                              say("%d single pair%s that looked slow on %s, among so many.",
+                                  unpursued, plural(unpursued), comparison->links->rail));
 }
 
 static void note_cleared(Diagnosis *diagnosis)

@@ -82,7 +82,7 @@ static bool check_between_nodes(Diagnosis *diagnosis, const Cluster *links)
             port_for(pair, pair->b))
             observations_add(observations, pair, pair->tcp && !pair->rdma);
     g_auto(Location) location = locate(links, observations, NULL);
-    for (guint i = 0; i < MIN(location.suspects->len, MAX_SUSPECTS_TOLD); i++)
+    for (guint i = 0; i < location.suspects->len; i++)
         report_fall_back(diagnosis, location.suspects->pdata[i], location.passes);
     return location.suspects->len;
 }

@@ -1,8 +1,6 @@
 /* attr-callback, attr-property, and a leak of communicators. */
+#include "diagnose/engine/tuning.h"
 #include "diagnose/rules/rules.h"
-
-/* Less than any handle of a library takes. */
-enum { LEAK_BYTES_PER_CYCLE = 48 };
 
 #define ADVICE                                                                                     \
     "update the MPI library, or report this to its makers. Libraries that cache state on "         \

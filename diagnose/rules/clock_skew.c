@@ -1,10 +1,8 @@
 #include "common/statistics.h"
+#include "diagnose/engine/tuning.h"
 #include "diagnose/rules/rules.h"
 
 #include <math.h>
-
-/* No credential of SLURM or munge lives shorter, so a smaller skew breaks no launch. */
-#define CREDENTIAL_SECONDS 60.0
 
 typedef struct {
     double offset;

@@ -184,6 +184,25 @@ static void note_oversubscription(Diagnosis *diagnosis)
     }
 }
 
+static void list_site_gaps(Diagnosis *diagnosis)
+{
+    const Run *run = diagnosis->run;
+    const Step *step = run_planned(run, PROBE_SITE);
+    g_autoptr(GHashTable) ran = g_hash_table_new(NULL, NULL);
+    FOR_EACH (const Node, node, run->cluster->nodes)
+        FOR_EACH_ITEM (const SiteCheck, check, node->checks)
+            g_hash_table_add(ran, (gpointer)check->name);
+    int missing = run->thresholds.site_checks - (int)g_hash_table_size(ran);
+    if (missing > 0 && !step)
+        diagnosis_not_checked(diagnosis, PROBE_SITE,
+                              "The site's own checks: that takes the site probe.");
+    else if (missing > 0 && step->outcome == OUTCOME_COMPLETE)
+        diagnosis_not_checked(diagnosis, PROBE_SITE,
+                              say("%d of the site's checks: their nodes, partitions or features "
+                                  "match none of these nodes.",
+                                  missing));
+}
+
 void rule_coverage(Diagnosis *diagnosis)
 {
     const Run *run = diagnosis->run;
@@ -192,6 +211,7 @@ void rule_coverage(Diagnosis *diagnosis)
     if (run_planned(run, PROBE_LINKS))
         list_link_gaps(diagnosis, run_planned(run, PROBE_LINKS));
     list_probe_gaps(diagnosis);
+    list_site_gaps(diagnosis);
     list_untouched_nodes(diagnosis);
     list_skipped_steps(diagnosis);
     note_oversubscription(diagnosis);

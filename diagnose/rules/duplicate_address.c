@@ -71,7 +71,7 @@ void rule_duplicate_address(Diagnosis *diagnosis)
             if (nodes->len && nodes->pdata[nodes->len - 1] == node)
                 continue;
             g_ptr_array_add(nodes, node);
-            if (nodes->len == 2 && shared->len < MAX_SUSPECTS_TOLD)
+            if (nodes->len == 2)
                 g_ptr_array_add(shared, adapter);
         }
     }

@@ -1,5 +1,6 @@
 /* library-fault; what fails only on some nodes; and what the generated cases did not reach. */
 #include "common/cases.h"
+#include "diagnose/engine/verdict.h"
 #include "diagnose/rules/rules.h"
 
 #define COMMAND "mpidiag run --probes library"
@@ -96,7 +97,7 @@ static void report_fault(Diagnosis *diagnosis, const GPtrArray *group)
         put_text(finding->evidence, "reproducer", say(LIBRARY_DIR "/%s.c", first->name));
         put_text(finding->evidence, "reproducer_result", reproducer_state_names[first->reproducer]);
     }
-    finding->retest = alone ? RETEST_CONFIRMED : RETEST_NONE;
+    finding_conclude(finding, (Retested){.failed_again = alone}, false);
     finding->advice = advise(first);
     put_text(finding->evidence, "symptom", case_symptom_names[first->symptom]);
     put_text(finding->evidence, "case", first->text);
@@ -166,8 +167,7 @@ static void report_local(Diagnosis *diagnosis, const GPtrArray *variants, Code c
     if (nodes->len)
         finding_locate_nodes(finding, nodes);
     /* Another CPU can lead the library into other code, so it need not be the node's own fault. */
-    finding_conclude(finding, diagnosis->run, nodes->len ? RETEST_ISOLATED : RETEST_CONFIRMED,
-                     false);
+    finding_conclude(finding, (Retested){.failed_again = true, .passed_without = true}, false);
     put_texts(finding->evidence, "calls", calls);
     finding->advice = "compare the CPU, memory, adapter and MPI build of the nodes where it fails "
                       "with the others': mpidiag submit --probes node,links";
@@ -178,9 +178,13 @@ static void list_gaps(Diagnosis *diagnosis, const Step *step)
     const LibraryResult *result = &step->results.library;
     ProbeId probe = step->probe->id;
     const char *name = step->probe->name;
-    if (!result->nodes)
-        diagnosis_not_checked(diagnosis, probe, "MPI-IO: the first node cannot write to io_dir.");
-    else if (result->nodes < MIN(step->nodes, MAX_NODES))
+    if (!result->nodes) {
+        Finding *finding = diagnosis_add(diagnosis, CODE_INCOMPLETE, SEVERITY_UNKNOWN, step);
+        finding->summary = "MPI-IO was not checked: the first node cannot write to io_dir.";
+        finding->advice = "set io_dir in [library] to a directory that all nodes can write to.";
+        return;
+    }
+    if (result->nodes < MIN(step->nodes, MAX_NODES))
         diagnosis_not_checked(
             diagnosis, probe,
             say("MPI-IO on more than %d node%s: the others cannot write to io_dir.", result->nodes,

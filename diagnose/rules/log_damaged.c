@@ -26,6 +26,9 @@ void rule_log_damaged(Diagnosis *diagnosis)
         put_text(entry, "problem", damage->problem);
         if (damage->step)
             finding_add_step(finding, damage->step);
+        /* Damage to the run's own files, or past those listed, may concern any node. */
+        if (!damage->step || run->damage_count > run->damage->len)
+            finding->place.kind = PLACE_EVERYWHERE;
         if (i > 0 && i < SHOWN)
             finding_detail(finding, "%s", say_damage(damage));
     }

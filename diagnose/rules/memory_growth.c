@@ -1,10 +1,7 @@
+#include "diagnose/engine/tuning.h"
 #include "diagnose/rules/rules.h"
 
 enum { PARTS = 4 };
-
-/* With many ranks a node, a rank's share of the memory cap is less than a library's pools take. So
- * reaching it shows a leak only beyond this many times the threshold. */
-enum { POOL_FACTOR = 16 };
 
 static Reading sample_at(const Rank *rank, guint index)
 {

@@ -1,7 +1,5 @@
+#include "diagnose/engine/tuning.h"
 #include "diagnose/rules/rules.h"
-
-/* Firmware and the kernel take a little of a node's memory, and not the same on each. */
-#define MEMORY_TOLERANCE 0.95
 
 typedef struct {
     Diagnosis *diagnosis;

@@ -1,4 +1,5 @@
 /* Faults that one node's own facts show: shm-low, cma-denied, memlock-low, and a file-system. */
+#include "diagnose/engine/verdict.h"
 #include "diagnose/rules/rules.h"
 
 /* What is wrong with the node, as the end of a sentence; or NULL. */
@@ -80,7 +81,7 @@ static void confirm(Diagnosis *diagnosis, Finding *finding, const Kind *kind,
             g_ptr_array_add(pending, node);
     }
     if (!pending->len)
-        finding_conclude(finding, run, again == nodes->len ? RETEST_CONFIRMED : RETEST_INTERMITTENT,
+        finding_conclude(finding, (Retested){again == nodes->len, again < nodes->len, false},
                          own_fault);
     for (guint i = pending->len; i-- > 0;)
         if (((const Node *)pending->pdata[i])->lost)

@@ -40,6 +40,7 @@ RunRule rule_eager_limit;
 RunRule rule_properties;
 RunRule rule_library_fault;
 RunRule rule_incomplete;
+RunRule rule_unsettled;
 RunRule rule_log_damaged;
 RunRule rule_known_messages;
 RunRule rule_rails_tested;

@@ -1,11 +1,12 @@
 /* One of the site's own checks failed, or a figure that it printed is out of line. */
 #include "common/statistics.h"
+#include "diagnose/engine/tuning.h"
+#include "diagnose/engine/verdict.h"
 #include "diagnose/rules/rules.h"
 
-enum { SHOWN_LINES = 3, SHOWN_LINE_LENGTH = 200 };
+#include <math.h>
 
-/* More nodes than this that fail alike share a cause, which draining them would not cure. */
-enum { MOST_WITH_OWN_FAULTS = 8 };
+enum { SHOWN_LINES = 3, SHOWN_LINE_LENGTH = 200 };
 
 static void ask_again(Diagnosis *diagnosis, const char *check, const GPtrArray *nodes)
 {
@@ -20,7 +21,7 @@ static void ask_again(Diagnosis *diagnosis, const char *check, const GPtrArray *
 
 /* A node is drained only where another of its kind came through: the check may not suit them. */
 static Finding *add_finding(Diagnosis *diagnosis, const char *check, GPtrArray *nodes,
-                            Severity severity, RetestResult retest)
+                            Severity severity, Retested retested, bool own_fault)
 {
     const Run *run = diagnosis->run;
     const Node *first = nodes->pdata[0];
@@ -40,13 +41,14 @@ static Finding *add_finding(Diagnosis *diagnosis, const char *check, GPtrArray *
     } else {
         finding_locate_nodes(finding, nodes);
     }
+    finding->check = check;
     put_text(finding->evidence, "check", check);
     finding->advice = say(
         "run the command of [check %s] on %s by hand; to repeat it here: %s", check, first->host,
         say_probe_command(run, "site",
                           finding->hosts->len ? finding->hosts
                                               : run_step(run, finding->step)->hosts));
-    finding_conclude(finding, run, retest, has_good_peer && nodes->len <= MOST_WITH_OWN_FAULTS);
+    finding_conclude(finding, retested, own_fault && has_good_peer);
     return finding;
 }
 
@@ -67,11 +69,10 @@ static void cite_last_lines(Finding *finding, const Node *node, const char *outp
     put_text(finding->evidence, "output", output);
 }
 
-static RetestResult retest_of(const SiteCheck *check)
+static bool went_alike(const SiteCheck *a, const SiteCheck *b)
 {
-    return !check->grade_on_retest                 ? RETEST_NONE
-           : check->grade_on_retest < check->grade ? RETEST_INTERMITTENT
-                                                   : RETEST_CONFIRMED;
+    return a->grade == b->grade && a->grade_on_retest == b->grade_on_retest &&
+           a->could_not_start == b->could_not_start;
 }
 
 /* One finding for all nodes on which the check went as on this one. */
@@ -80,66 +81,125 @@ static void report_result(Diagnosis *diagnosis, const SiteCheck *like)
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
     FOR_EACH (Node, node, diagnosis->run->cluster->nodes) {
         const SiteCheck *check = node_check(node, like->name);
-        if (check && check->grade == like->grade && retest_of(check) == retest_of(like))
+        if (check && went_alike(check, like))
             g_ptr_array_add(nodes, node);
     }
     bool failed = like->grade == CHECK_FAILED;
-    Finding *finding = add_finding(diagnosis, like->name, nodes,
-                                   failed ? SEVERITY_FAIL : SEVERITY_WARN, retest_of(like));
+    Retested retested = {like->grade_on_retest >= like->grade, like->grade_on_retest, false};
+    Finding *finding =
+        add_finding(diagnosis, like->name, nodes, failed ? SEVERITY_FAIL : SEVERITY_WARN, retested,
+                    failed && !like->could_not_start);
     const Node *first = nodes->pdata[0];
-    finding->drain &= failed;
     finding->summary =
         say("The site's check \"%s\" %s on %s: it %s%s.", like->name, failed ? "failed" : "warned",
             say_nodes(nodes), like->ending, nodes->len > 1 ? say(" on %s", first->host) : "");
     cite_last_lines(finding, first, like->output);
-    if (!retest_of(like) && finding->hosts->len)
+    if (like->could_not_start)
+        finding_detail(finding,
+                       "If it is not meant for them, set nodes, partitions or features in "
+                       "[check %s].",
+                       like->name);
+    if (!like->grade_on_retest && finding->hosts->len)
         ask_again(diagnosis, like->name, nodes);
 }
 
-static double usual_of(const Run *run, const Node *like, const char *title)
+/* One metric, among the nodes of one kind. */
+typedef struct {
+    const char *kind;
+    const SiteMetric *sample;
+    double usual;
+    bool is_count; /* so that any shortfall is one */
+    bool most_print_it;
+} Peers;
+
+typedef enum { SHORT_NOT, SHORT_MISSING, SHORT_OF_PEERS, SHORT_OF_HISTORY, SHORTFALLS } Shortfall;
+
+static bool has_passed(const Node *node, const Peers *peers)
 {
-    g_autoptr(GArray) values = values_new();
-    FOR_EACH (const Node, node, run->cluster->nodes)
-        if (node->kind == like->kind && node_metric(node, title))
-            values_add(values, node_metric(node, title)->best);
-    return values_quantile(values, 0.5);
+    const SiteCheck *check = node_check(node, peers->sample->check);
+    return node->kind == peers->kind && check && check->grade < CHECK_FAILED;
 }
 
-/* Among the nodes of one kind, against their peers or else against each one's history. */
-static void weigh_metric(Diagnosis *diagnosis, const Node *like, const SiteMetric *sample,
-                         bool against_peers)
+static Peers survey_peers(const Run *run, const char *kind, const SiteMetric *sample)
 {
-    const Run *run = diagnosis->run;
-    double usual = usual_of(run, like, sample->title);
-    g_autoptr(GPtrArray) low = g_ptr_array_new();
-    g_autoptr(GPtrArray) untried = g_ptr_array_new();
-    FOR_EACH (Node, node, run->cluster->nodes) {
-        const SiteMetric *metric =
-            node->kind == like->kind ? node_metric(node, sample->title) : NULL;
-        bool below_peers = metric && usual > 0 && metric->best < run->thresholds.slow_below * usual;
-        if (against_peers ? below_peers
-                          : metric && !below_peers && metric->history.floor > 0 &&
-                                metric->best < metric->history.floor)
-            g_ptr_array_add(metric->retested ? low : untried, node);
+    Peers peers = {kind, sample, 0, false, false};
+    g_autoptr(GArray) values = values_new();
+    guint passed = 0;
+    FOR_EACH (const Node, node, run->cluster->nodes) {
+        passed += has_passed(node, &peers);
+        if (node->kind == kind && node_metric(node, sample->title))
+            values_add(values, node_metric(node, sample->title)->best);
     }
-    if (untried->len) {
-        ask_again(diagnosis, sample->check, untried);
-        diagnosis_not_checked(diagnosis, PROBE_SITE,
-                              say("%s on %s: it looked low, and was not measured again.",
-                                  sample->title, say_nodes(untried)));
-    }
-    if (!low->len)
+    peers.most_print_it = 2 * values->len >= passed;
+    peers.usual = values_quantile(values, 0.5);
+    double highest = values_quantile(values, 1);
+    guint agreeing = 0;
+    FOR_EACH_ITEM (const double, value, values)
+        agreeing += *value == highest;
+    guint odd = values->len - agreeing;
+    if (agreeing == 1)
+        peers.is_count = odd == 1 && highest == floor(highest) && highest <= LARGEST_COUNT_OF_TWO;
+    else
+        peers.is_count = odd == 1 || agreeing >= AGREEING_PER_ODD_ONE * odd ||
+                         (highest == floor(highest) && highest <= LARGEST_COUNT_OF_TWO);
+    if (peers.is_count)
+        peers.usual = highest;
+    return peers;
+}
+
+static Shortfall shortfall_of(const Run *run, const Node *node, const Peers *peers)
+{
+    const SiteMetric *metric = node_metric(node, peers->sample->title);
+    if (node->kind != peers->kind)
+        return SHORT_NOT;
+    if (!metric)
+        return has_passed(node, peers) && peers->most_print_it ? SHORT_MISSING : SHORT_NOT;
+    double least = peers->is_count ? peers->usual : run->thresholds.slow_below * peers->usual;
+    if (peers->usual > 0 && metric->best < least)
+        return SHORT_OF_PEERS;
+    return metric->history.floor > 0 && metric->best < metric->history.floor ? SHORT_OF_HISTORY
+                                                                             : SHORT_NOT;
+}
+
+static void report_metric(Diagnosis *diagnosis, const Peers *peers, GPtrArray *nodes, Shortfall how)
+{
+    const char *title = peers->sample->title;
+    const Node *first = nodes->pdata[0];
+    const SiteMetric *metric = node_metric(first, title);
+    Finding *finding = add_finding(diagnosis, peers->sample->check, nodes, SEVERITY_WARN,
+                                   (Retested){.failed_again = true}, metric);
+    finding->check = title;
+    put_text(finding->evidence, "metric", title);
+    if (!metric) {
+        finding->summary = say("On %s, %s is missing or no number, where comparable nodes have %s.",
+                               say_nodes(nodes), title, say_number(peers->usual));
         return;
-    const Node *first = low->pdata[0];
-    const SiteMetric *metric = node_metric(first, sample->title);
-    usual = against_peers ? usual : metric->history.usual;
-    Finding *finding = add_finding(diagnosis, sample->check, low, SEVERITY_WARN, RETEST_CONFIRMED);
+    }
+    double usual = how == SHORT_OF_PEERS ? peers->usual : metric->history.usual;
     finding->summary =
-        say("On %s, %s is %s at best%s, where %s %s.", say_nodes(low), sample->title,
-            say_number(metric->best), low->len > 1 ? say(" on %s", first->host) : "",
-            against_peers ? "comparable nodes have" : "it used to be", say_number(usual));
+        say("On %s, %s is %s at best%s, where %s %s.", say_nodes(nodes), title,
+            say_number(metric->best), nodes->len > 1 ? say(" on %s", first->host) : "",
+            how == SHORT_OF_PEERS ? "comparable nodes have" : "it used to be", say_number(usual));
     put_number(finding->evidence, "value", metric->best);
     put_number(finding->evidence, "usual", usual);
+}
+
+static void weigh_metric(Diagnosis *diagnosis, const Peers *peers, Shortfall how)
+{
+    g_autoptr(GPtrArray) low = g_ptr_array_new();
+    GPtrArray *untried = g_ptr_array_new();
+    FOR_EACH (Node, node, diagnosis->run->cluster->nodes)
+        if (shortfall_of(diagnosis->run, node, peers) == how)
+            g_ptr_array_add(node_check(node, peers->sample->check)->grade_on_retest ? low : untried,
+                            node);
+    if (low->len)
+        report_metric(diagnosis, peers, low, how);
+    ask_again(diagnosis, peers->sample->check, untried);
+    diagnosis_doubt(diagnosis,
+                    (Doubt){PROBE_SITE, untried,
+                            say("%s on %s looked %s", peers->sample->title, say_nodes(untried),
+                                how == SHORT_MISSING ? "missing" : "low"),
+                            true});
 }
 
 void rule_site_check(Diagnosis *diagnosis)
@@ -148,15 +208,17 @@ void rule_site_check(Diagnosis *diagnosis)
     FOR_EACH (const Node, node, diagnosis->run->cluster->nodes) {
         FOR_EACH_ITEM (const SiteCheck, check, node->checks)
             if (check->grade > CHECK_PASSED &&
-                g_hash_table_add(
-                    done, (gpointer)say("%s %d %d", check->name, check->grade, retest_of(check))))
+                g_hash_table_add(done,
+                                 (gpointer)say("%s %d %d %d", check->name, check->grade,
+                                               check->grade_on_retest, check->could_not_start)))
                 report_result(diagnosis, check);
         FOR_EACH_ITEM (const SiteMetric, metric, node->metrics) {
             if (!node_check(node, metric->check) ||
                 !g_hash_table_add(done, (gpointer)say("%s %s", metric->title, node->kind)))
                 continue;
-            weigh_metric(diagnosis, node, metric, true);
-            weigh_metric(diagnosis, node, metric, false);
+            Peers peers = survey_peers(diagnosis->run, node->kind, metric);
+            for (Shortfall how = SHORT_MISSING; how < SHORTFALLS; how++)
+                weigh_metric(diagnosis, &peers, how);
         }
     }
 }

@@ -1,12 +1,11 @@
 /* A node whose core or memory is slower than those of its like, or than they used to be. */
 #include "diagnose/engine/partners.h"
 #include "diagnose/engine/speeds.h"
+#include "diagnose/engine/tuning.h"
+#include "diagnose/engine/verdict.h"
 #include "diagnose/rules/rules.h"
 
 #include <math.h>
-
-/* A share of a CPU swings with every passing process, so only a small one counts. */
-#define STARVED_SHARE 0.25
 
 enum { CONTROLS = 2 };
 
@@ -43,9 +42,6 @@ static void judge_speeds(const Run *run)
     }
 }
 
-/* More nodes than this that are slow alike share a cause, which draining them would not cure. */
-enum { MOST_WITH_OWN_FAULTS = 8 };
-
 /* One finding for all that are slow in this figure, by this reference. */
 static void report(Diagnosis *diagnosis, int which, Reference reference)
 {
@@ -79,7 +75,7 @@ static void report(Diagnosis *diagnosis, int which, Reference reference)
     finding->advice = figures[which].advice;
     put_number(finding->evidence, figures[which].key, speed->best);
     put_number(finding->evidence, "usual", speed->usual);
-    finding_conclude(finding, run, RETEST_ISOLATED, nodes->len <= MOST_WITH_OWN_FAULTS);
+    finding_conclude(finding, (Retested){.failed_again = true, .passed_without = true}, true);
     diagnosis_offer_cause(diagnosis, finding, CODE_BIT(CODE_STRAGGLER), HARMS_JOBS);
 }
 
@@ -114,6 +110,19 @@ static void ask_for_retest(Diagnosis *diagnosis)
         2);
 }
 
+static void note_doubts(Diagnosis *diagnosis, bool open)
+{
+    GPtrArray *nodes = g_ptr_array_new();
+    FOR_EACH (Node, node, diagnosis->run->cluster->nodes) {
+        const Speed *speed = worst_of(node);
+        if ((speed->state == SPEED_NOISY || speed->state == SPEED_SUSPECT) && !node->lost &&
+            speed_is_unsettled(speed) == open)
+            g_ptr_array_add(nodes, node);
+    }
+    diagnosis_doubt(diagnosis, (Doubt){PROBE_NODE, nodes,
+                                       say("The speed of %s looked low", say_nodes(nodes)), open});
+}
+
 void rule_slow_node(Diagnosis *diagnosis)
 {
     const Run *run = diagnosis->run;
@@ -123,12 +132,6 @@ void rule_slow_node(Diagnosis *diagnosis)
         report(diagnosis, which, REFERENCE_HISTORY);
     }
     ask_for_retest(diagnosis);
-    g_autoptr(GPtrArray) doubtful = g_ptr_array_new();
-    FOR_EACH (Node, node, run->cluster->nodes)
-        if (worst_of(node)->state == SPEED_NOISY || worst_of(node)->state == SPEED_SUSPECT)
-            g_ptr_array_add(doubtful, node);
-    if (doubtful->len)
-        diagnosis_not_checked(diagnosis, PROBE_NODE,
-                              say("The speed of %s: it looked low, but was too noisy to judge.",
-                                  say_nodes(doubtful)));
+    note_doubts(diagnosis, true);
+    note_doubts(diagnosis, false);
 }

@@ -1,6 +1,7 @@
 /* A node that pauses now and then, or starts late. It must do so again in a retest. */
 #include "diagnose/engine/lateness.h"
 #include "diagnose/engine/partners.h"
+#include "diagnose/engine/verdict.h"
 #include "diagnose/rules/rules.h"
 
 enum { LEAST_CONTROLS = 3 };
@@ -83,7 +84,7 @@ static void report(Diagnosis *diagnosis, GPtrArray *nodes, const LateRecord *rec
             ? "time its task prolog, its name and user look-ups, and the file system that holds "
               "the program."
             : "look there for a daemon, timer, cron job or preloaded tool that runs that often.";
-    finding_conclude(finding, diagnosis->run, RETEST_ISOLATED, true);
+    finding_conclude(finding, (Retested){.failed_again = true, .passed_without = true}, true);
     diagnosis_offer_effect(diagnosis, finding);
 }
 
@@ -124,30 +125,35 @@ static void judge(Diagnosis *diagnosis, LatenessKind kind)
         take_starved(records, run);
     g_autoptr(GPtrArray) proven = g_ptr_array_new();
     g_autoptr(GPtrArray) pending = g_ptr_array_new();
-    g_autoptr(GPtrArray) doubtful = g_ptr_array_new();
+    g_autoptr(GPtrArray) cleared = g_ptr_array_new();
     FOR_EACH (Node, node, run->cluster->nodes) {
         const LateRecord *record = &records[node->index];
         /* The first launch on a node is often slow: it fills the caches. */
         if (!record->first.step ||
             (kind == LATE_TO_START && 2 * record->times <= record->chances && record->times < 2))
             continue;
-        g_ptr_array_add(record->again.step ? proven : doubtful, node);
-        if (!record->retested)
-            g_ptr_array_add(pending, node);
+        if (record->again.step)
+            g_ptr_array_add(proven, node);
+        else
+            g_ptr_array_add(record->retested ? cleared : pending, node);
     }
     if (proven->len)
         report(diagnosis, proven, records, kind);
-    if (pending->len)
+    if (pending->len) {
+        const Lateness *late = &records[((const Node *)pending->pdata[0])->index].first;
+        guint asked = diagnosis->experiments->len;
         ask_for_retest(diagnosis, pending, records, kind);
-    const LateRecord *first =
-        doubtful->len ? &records[((const Node *)doubtful->pdata[0])->index] : NULL;
-    if (first && first->first.step)
-        diagnosis_not_checked(diagnosis, first->first.step->probe->id,
-                              say("Whether %s holds up the rest: %s %s, but %s.",
-                                  say_nodes(doubtful),
-                                  doubtful->len > 1 ? first->first.node->host : "it",
-                                  say_lateness(&first->first, kind),
-                                  first->retested ? "not in a retest" : "no retest was made"));
+        diagnosis_doubt(diagnosis, (Doubt){late->step->probe->id, g_ptr_array_ref(pending),
+                                           say("%s %s", late->node->host, say_lateness(late, kind)),
+                                           diagnosis->experiments->len > asked});
+    }
+    if (cleared->len) {
+        const Lateness *late = &records[((const Node *)cleared->pdata[0])->index].first;
+        diagnosis_not_checked(diagnosis, late->step->probe->id,
+                              say("Whether %s holds up the rest: %s %s, but not in a retest.",
+                                  say_nodes(cleared), cleared->len > 1 ? late->node->host : "it",
+                                  say_lateness(late, kind)));
+    }
 }
 
 void rule_straggler(Diagnosis *diagnosis)

@@ -76,6 +76,31 @@ GPtrArray *slurm_offered_nodes(GError **error)
     return list_nodes(NULL, NULL, error);
 }
 
+/* `format` gives a host, and after a bar its words, with commas between them. */
+static GPtrArray *list_hosts_with(const char *format, const GPtrArray *wanted)
+{
+    g_auto(GStrv) lines = slurm_query((const char *[]){"sinfo", "-hNa", "-o", format, NULL}, NULL);
+    GPtrArray *hosts = lines ? g_ptr_array_new() : NULL;
+    for (char **line = lines; line && *line; line++) {
+        g_auto(GStrv) words = g_strsplit_set(*line, "|,", -1);
+        for (guint i = 1; words[0] && words[i]; i++)
+            FOR_EACH (const char, name, wanted)
+                if (g_ascii_strcasecmp(name, words[i]) == 0)
+                    hostlist_add(hosts, words[0]);
+    }
+    return hosts;
+}
+
+GPtrArray *slurm_hosts_in_partitions(const GPtrArray *partitions)
+{
+    return list_hosts_with("%N|%R", partitions);
+}
+
+GPtrArray *slurm_hosts_with_features(const GPtrArray *features)
+{
+    return list_hosts_with("%N|%f", features);
+}
+
 bool slurm_node_usable(const SlurmNode *node)
 {
     /* A suffix marks a node as unreachable, powered down or reserved; "+" and "-" do not. */

@@ -45,6 +45,10 @@ GPtrArray *slurm_nodes(const char *hosts, GError **error);
 /* The same, less partitions that are hidden or closed to this user's groups. */
 GPtrArray *slurm_offered_nodes(GError **error);
 
+/* The hosts that are in, or have, any of these. NULL if SLURM does not answer. */
+GPtrArray *slurm_hosts_in_partitions(const GPtrArray *partitions);
+GPtrArray *slurm_hosts_with_features(const GPtrArray *features);
+
 /* Whether a job could be given this node, now or after those that run on it. */
 bool slurm_node_usable(const SlurmNode *node);
 

@@ -6,6 +6,7 @@
 #include "probes/harness/progress.h"
 #include "probes/site/command.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -54,6 +55,22 @@ static void mask(char *output, char *const *secrets)
             memset(at, '*', strlen(*secrets));
 }
 
+static bool is_exempt(const char *check)
+{
+    char path[PATH_MAX];
+    char own[512];
+    char line[sizeof own];
+    snprintf(path, sizeof path, "%s/" SITE_EXEMPTIONS_FILE, job.dir);
+    snprintf(own, sizeof own, "%s %s\n", check, job.node);
+    FILE *file = fopen(path, "re");
+    bool found = false;
+    while (file && !found && fgets(line, sizeof line, file))
+        found = strcmp(line, own) == 0;
+    if (file)
+        fclose(file);
+    return found;
+}
+
 static void run_check(const char *name, double timeout, char *const *argv, char *const *secrets)
 {
     progress_phase(name, false);
@@ -90,7 +107,7 @@ int main(int argc, char **argv)
             break;
         char **words = process_alloc(((size_t)count + 1) * sizeof *words);
         memcpy(words, lines + at + 3, (size_t)count * sizeof *words);
-        if (strcmp(job_text("only", lines[at]), lines[at]) == 0)
+        if (strcmp(job_text("only", lines[at]), lines[at]) == 0 && !is_exempt(lines[at]))
             run_check(lines[at], strtod(lines[at + 1], NULL), words, secrets);
         free(words);
     }

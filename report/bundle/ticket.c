@@ -102,8 +102,8 @@ static void write_what_worked(GString *out, const Document *document)
         }
     }
     int healthy = 0;
-    for (size_t i = 0; i < json_array_size(document->links); i++)
-        healthy += field_is(json_array_get(document->links, i), "state", "ok");
+    FOR_EACH_ITEM (const LinkVerdict, link, document->result->links)
+        healthy += link->state == LINK_OK;
     if (healthy)
         block_line(out, say("MPI messages between %d pair%s of nodes", healthy, plural(healthy)));
     g_string_append(out, shown || healthy ? "" : "No step passed.\n");

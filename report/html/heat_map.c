@@ -17,7 +17,7 @@ typedef struct {
 } Cell;
 
 typedef struct {
-    const json_t *nodes;
+    const GPtrArray *nodes; /* NodeVerdict */
     int block;
     int side;
     int cell;
@@ -37,11 +37,16 @@ static const struct {
                     {0.3, "#2f6fae", "30 to 55%"},
                     {0, "#0a2f57", "under 30%"}};
 
-static Mark mark_of(const json_t *link)
+static Mark mark_of(const LinkVerdict *link)
 {
-    return field_is(link, "state", "dead") || field_is(link, "state", "small-only") ? BROKEN
-           : field_is(link, "state", "slow")                                        ? SLOW
-                                                                                    : MEASURED;
+    if (link->state >= LINK_SMALL_ONLY)
+        return BROKEN;
+    return link->state == LINK_SLOW ? SLOW : MEASURED;
+}
+
+static const char *host_at(const Map *map, int place)
+{
+    return ((const NodeVerdict *)map->nodes->pdata[place])->host;
 }
 
 static void fill_cell(Cell *cell, Mark mark, double value)
@@ -52,23 +57,19 @@ static void fill_cell(Cell *cell, Mark mark, double value)
         cell->mark = MAX(cell->mark, mark);
 }
 
-static void fill_map(Map *map, const json_t *links)
+static void fill_map(Map *map, const GArray *links)
 {
     g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; i < json_array_size(map->nodes); i++)
-        g_hash_table_insert(places, (gpointer)field_text(json_array_get(map->nodes, i), "host"),
-                            GINT_TO_POINTER((int)i / map->block));
+    for (int i = 0; i < (int)map->nodes->len; i++)
+        g_hash_table_insert(places, (gpointer)host_at(map, i), GINT_TO_POINTER(i / map->block));
     g_autoptr(GArray) values = values_new();
-    for (size_t i = 0; i < json_array_size(links); i++) {
-        const json_t *link = json_array_get(links, i);
-        int a = GPOINTER_TO_INT(g_hash_table_lookup(places, field_text(link, "a")));
-        int b = GPOINTER_TO_INT(g_hash_table_lookup(places, field_text(link, "b")));
-        fill_cell(&map->cells[a * map->side + b], mark_of(link),
-                  field_number(link, "out_mb_per_s"));
-        fill_cell(&map->cells[b * map->side + a], mark_of(link),
-                  field_number(link, "back_mb_per_s"));
-        if (field_number(link, "out_mb_per_s") > 0 && mark_of(link) == MEASURED)
-            values_add(values, field_number(link, "out_mb_per_s"));
+    FOR_EACH_ITEM (const LinkVerdict, link, links) {
+        int a = GPOINTER_TO_INT(g_hash_table_lookup(places, link->a));
+        int b = GPOINTER_TO_INT(g_hash_table_lookup(places, link->b));
+        fill_cell(&map->cells[a * map->side + b], mark_of(link), link->out_mb_per_s);
+        fill_cell(&map->cells[b * map->side + a], mark_of(link), link->back_mb_per_s);
+        if (link->out_mb_per_s > 0 && mark_of(link) == MEASURED)
+            values_add(values, link->out_mb_per_s);
     }
     map->median = values->len ? values_median(values) : 0;
 }
@@ -97,8 +98,7 @@ static void draw_cell(GString *out, const Map *map, int row, int column)
 static void draw_labels(GString *out, const Map *map)
 {
     for (int i = 0; i < map->side; i += (13 + map->cell) / map->cell) {
-        const char *host =
-            field_text(json_array_get(map->nodes, (size_t)i * (size_t)map->block), "host");
+        const char *host = host_at(map, i * map->block);
         int at = map->margin + i * map->cell + map->cell / 2 + 4;
         html(out,
              "<text x=\"%d\" y=\"%d\" text-anchor=\"end\">%s</text><text transform=\"translate(%d "
@@ -123,36 +123,32 @@ static void draw_legend(GString *out, const Map *map)
               "<text y=\"169\">blank: not measured</text></g>\n");
 }
 
-static double worst_of(const json_t *link)
+static double worst_of(const LinkVerdict *link)
 {
-    return mark_of(link) == BROKEN
-               ? -1
-               : fmin(field_number(link, "out_mb_per_s"), field_number(link, "back_mb_per_s"));
+    return mark_of(link) == BROKEN ? -1 : fmin(link->out_mb_per_s, link->back_mb_per_s);
 }
 
 static int compare_links(gconstpointer a, gconstpointer b)
 {
-    double difference = worst_of(*(json_t *const *)a) - worst_of(*(json_t *const *)b);
+    double difference = worst_of(*(LinkVerdict *const *)a) - worst_of(*(LinkVerdict *const *)b);
     return (difference > 0) - (difference < 0);
 }
 
-static void list_worst(GString *out, const json_t *links)
+static void list_worst(GString *out, const GArray *links)
 {
     g_autoptr(GPtrArray) sorted = g_ptr_array_new();
-    for (size_t i = 0; i < json_array_size(links); i++)
-        g_ptr_array_add(sorted, json_array_get(links, i));
+    FOR_EACH_ITEM (LinkVerdict, link, links)
+        g_ptr_array_add(sorted, link);
     g_ptr_array_sort(sorted, compare_links);
     html(out, "<table><tr><th>Lowest pairs</th><th>State</th><th>MB/s there</th><th>MB/s "
               "back</th><th>Latency, µs</th></tr>\n");
     for (guint i = 0; i < MIN(sorted->len, WORST_SHOWN); i++) {
-        const json_t *link = sorted->pdata[i];
-        html(out, "<tr><td>%s and %s</td><td>%s</td>", field_text(link, "a"), field_text(link, "b"),
-             field_text(link, "state"));
-        for (const char *const *key =
-                 (const char *[]){"out_mb_per_s", "back_mb_per_s", "latency_us", NULL};
-             *key; key++)
-            html(out, "<td class=\"n\">%s</td>",
-                 json_object_get(link, *key) ? say_number(field_number(link, *key)) : "–");
+        const LinkVerdict *link = sorted->pdata[i];
+        html(out, "<tr><td>%s and %s</td><td>%s</td>", link->a, link->b,
+             link_state_names[link->state]);
+        const double figures[] = {link->out_mb_per_s, link->back_mb_per_s, link->latency_us};
+        for (size_t f = 0; f < G_N_ELEMENTS(figures); f++)
+            html(out, "<td class=\"n\">%s</td>", figures[f] > 0 ? say_number(figures[f]) : "–");
         html(out, "</tr>\n");
     }
     html(out, "</table>\n");
@@ -160,18 +156,16 @@ static void list_worst(GString *out, const json_t *links)
 
 void html_heat_map(GString *out, const Document *document)
 {
-    int count = (int)json_array_size(document->nodes);
-    if (!count || !json_array_size(document->links))
+    int count = (int)document->result->nodes->len;
+    if (!count || !document->result->links->len)
         return;
-    Map map = {.nodes = document->nodes, .block = (count + MAX_SIDE - 1) / MAX_SIDE};
+    Map map = {.nodes = document->result->nodes, .block = (count + MAX_SIDE - 1) / MAX_SIDE};
     for (size_t i = 0; i < (size_t)count; i++)
-        map.margin =
-            MAX(map.margin,
-                30 + 8 * (int)MIN(24, strlen(field_text(json_array_get(map.nodes, i), "host"))));
+        map.margin = MAX(map.margin, 30 + 8 * (int)MIN(24, strlen(host_at(&map, (int)i))));
     map.side = (count + map.block - 1) / map.block;
     map.cell = MIN(MAX_CELL, MAP / map.side);
     g_autofree Cell *cells = map.cells = g_new0(Cell, (gsize)map.side * (gsize)map.side);
-    fill_map(&map, document->links);
+    fill_map(&map, document->result->links);
     int size = map.margin + map.side * map.cell;
     html(out,
          "<h2 id=\"links\">Bandwidth from node to node</h2>\n<figure><svg role=\"img\" "
@@ -189,5 +183,5 @@ void html_heat_map(GString *out, const Document *document)
              ? say(" A cell holds %d by %d nodes from the one named, and shows its lowest pair.",
                    map.block, map.block)
              : "");
-    list_worst(out, document->links);
+    list_worst(out, document->result->links);
 }

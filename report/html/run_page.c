@@ -74,7 +74,7 @@ static void write_notes(GString *out, const Document *document, const char *titl
 static void write_evidence_of(GString *out, const Document *document, const Finding *finding)
 {
     html(out, "<p>");
-    if (finding->of_pairs && json_array_size(document->links))
+    if (finding->of_pairs && document->result->links->len)
         html(out, "See the <a href=\"#links\">map of the links</a>. ");
     for (guint i = 0; i < MIN(finding->steps->len, MAX_ITEMS); i++)
         html(out, "%s<a href=\"#step-%d\">%d</a>",

@@ -1,5 +1,6 @@
 #include "common/fields.h"
 #include "common/hostlist.h"
+#include "common/value_read.h"
 #include "common/words.h"
 #include "report/grid.h"
 #include "report/html/page.h"
@@ -85,9 +86,9 @@ static void write_fact(GString *out, const char *fact, json_t *values)
 void html_node_differences(GString *out, const Document *document)
 {
     g_autoptr(json_t) facts = json_object();
-    for (size_t i = 0; i < json_array_size(document->nodes); i++)
-        json_object_update_missing(facts,
-                                   json_object_get(json_array_get(document->nodes, i), "facts"));
+    FOR_EACH (const NodeVerdict, node, document->result->nodes)
+        FOR_EACH_MEMBER (fact, node->facts)
+            set_flag(facts, fact->key, true);
     if (!json_object_size(facts))
         return;
     g_autoptr(GString) differing = g_string_new(NULL);

@@ -22,19 +22,24 @@ static Document *generate_run(const GPtrArray *hosts, int first, bool with_links
 {
     Document *run = document_new();
     for (int i = first; i < first + GROUP; i++) {
-        json_t *node =
-            json_pack("{ss ss s{sf sf sf sf}}", "host", hosts->pdata[i], "status", "pass",
-                      "figures", "compute_mops", noisy(600), "memory_mb_per_s", noisy(9000),
-                      "link_mb_per_s", noisy(12000), "link_latency_us", noisy(1.5));
+        NodeVerdict *node = result_add_node(run->result, hosts->pdata[i]);
+        node->status = NODE_PASS;
+        put_number(node->figures, "compute_mops", noisy(600));
+        put_number(node->figures, "memory_mb_per_s", noisy(9000));
+        put_number(node->figures, "link_mb_per_s", noisy(12000));
+        put_number(node->figures, "link_latency_us", noisy(1.5));
         for (int fact = 0; fact < FACTS; fact++)
-            set_text(child_object(node, "facts"), say("fact %d", fact), "the same on all nodes");
-        json_array_append_new(run->nodes, node);
-        for (int j = first; with_links && j < i; j++)
-            json_array_append_new(run->links,
-                                  json_pack("{ss ss ss ss sf sf sf}", "a", hosts->pdata[j], "b",
-                                            hosts->pdata[i], "state", "ok", "kind", "one",
-                                            "out_mb_per_s", noisy(12000), "back_mb_per_s",
-                                            noisy(12000), "latency_us", noisy(1.5)));
+            put_text(node->facts, say("fact %d", fact), "the same on all nodes");
+        for (int j = first; with_links && j < i; j++) {
+            LinkVerdict link = {hosts->pdata[j],
+                                hosts->pdata[i],
+                                LINK_OK,
+                                "one",
+                                .out_mb_per_s = noisy(12000),
+                                .back_mb_per_s = noisy(12000),
+                                .latency_us = noisy(1.5)};
+            g_array_append_val(run->result->links, link);
+        }
     }
     for (int id = 1; with_links && id <= STEPS; id++)
         json_array_append_new(run->steps,
@@ -59,7 +64,7 @@ static Document *generate_night(const State *state, int day)
         for (int i = first; day == NIGHTS && i < first + GROUP; i++)
             hostlist_add(group, hosts->pdata[i]);
         json_decref(ledger_baselines(state->ledger, group, json_object_get(record, "settings")));
-        merged_add_run(night, run, say("run-%03d", first / GROUP + 1), true);
+        store_add_run(night, run, say("run-%03d", first / GROUP + 1), true);
     }
     if (day == NIGHTS)
         night_conclude(night, record, state->ledger);
@@ -71,8 +76,7 @@ int main(int argc, char **argv)
     g_autoptr(State) state = state_open(argv[1], true, NULL);
     for (int day = 0; same(argv[2], "year") && day < NIGHTS; day++) {
         g_autoptr(Document) night = generate_night(state, day);
-        g_autoptr(json_t) summary = document_to_json(night);
-        ledger_fold(state->ledger, say("%06d", day + 1), summary);
+        ledger_fold(state->ledger, say("%06d", day + 1), night);
         g_mkdir_with_parents(state_night_dir(state, say("%06d", day + 1)), 0777);
     }
     if (same(argv[2], "year"))

@@ -1,7 +1,8 @@
 /* The links rules on simulated clusters, with the retests that they ask for. */
-#include "campaign/nightly/baseline.h"
 #include "common/schedule.h"
+#include "common/statistics.h"
 #include "diagnose/engine/speeds.h"
+#include "history/baseline.h"
 #include "tests/unit/model.h"
 
 #include <math.h>
@@ -33,8 +34,8 @@ static void grant(Run *run, const Experiment *experiment, IsSlow *is_slow)
 {
     const Step *step = add_experiment(run, experiment);
     for (char *at = strchr(step->argument, '='); *at == '=' || *at == ',';) {
-        Node *a = experiment->nodes->pdata[strtol(at + 1, &at, 10)];
-        Node *b = experiment->nodes->pdata[strtol(at + 1, &at, 10)];
+        Node *a = step->members->pdata[strtol(at + 1, &at, 10)];
+        Node *b = step->members->pdata[strtol(at + 1, &at, 10)];
         measure(run, a, b, is_slow, step->alone);
     }
 }
@@ -56,8 +57,7 @@ static const char *investigate(IsSlow *is_slow, guint32 seed)
     const char *found = NULL;
     for (int wave = 0; !found; wave++) {
         assert_true(wave < 12);
-        g_autoptr(Diagnosis) diagnosis = diagnosis_new(run);
-        rule_slow_link(diagnosis);
+        g_autoptr(Diagnosis) diagnosis = diagnose(run);
         FOR_EACH_ITEM (const Experiment, experiment, diagnosis->experiments)
             grant(run, experiment, is_slow);
         found = diagnosis->experiments->len ? NULL : say_problems(diagnosis);
@@ -97,9 +97,9 @@ TEST(half_speed_is_laid_at_a_node_a_link_or_a_switch_and_noise_at_nobody)
     }
 }
 
-static SpeedState test_against(const json_t *limits, double level)
+static SpeedState test_against(BaselineLimits limits, double level)
 {
-    Expectation history = {field_number(limits, "usual"), field_number(limits, "floor")};
+    Expectation history = {limits.usual, limits.floor};
     Speed speed = {0};
     do {
         speed_add(&speed, noisy(level), speed.best > 0);
@@ -113,17 +113,19 @@ TEST(a_year_of_healthy_nights_on_2000_nodes_raises_under_one_alarm_a_month)
 {
     dice = g_rand_new_with_seed(1);
     g_autoptr(json_t) settings = settings_new();
+    BaselineTerms terms = {(guint)field_int(settings, "nightly.learning_nights"),
+                           field_number(settings, "thresholds.slow_below"), 1};
     int alarms = 0;
     int caught = 0;
     for (int series = 0; series < 2000 * 4; series++) {
-        g_autoptr(json_t) values = json_array();
-        g_autoptr(json_t) limits = NULL;
+        g_autoptr(GArray) values = values_new();
+        BaselineLimits limits = {0};
         for (int night = 0; night < 365; night++) {
             alarms += test_against(limits, 100) == SPEED_SLOW;
-            baseline_learn(values, noisy(100));
+            double value = noisy(100);
             if (night < BASELINE_VALUES) {
-                json_decref(limits);
-                limits = baseline_limits(values, "link_mb_per_s", settings);
+                values_add(values, value);
+                limits = baseline_limits(values, "link_mb_per_s", terms);
             }
         }
         caught += test_against(limits, 50) == SPEED_SLOW;

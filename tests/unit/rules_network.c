@@ -246,7 +246,7 @@ TEST(a_link_is_slow_only_if_it_is_so_in_every_retest)
 {
     g_autoptr(Run) run = healthy_run();
     for (int i = 0; i <= SPEED_RETESTS_NEEDED; i++) {
-        assert_problems(run, "");
+        assert_problems(run, i ? "incomplete n[3,6]" : "");
         measure_pairs(run, pair_of(run, "n3", "n6"), i > 0);
     }
     assert_problems(run, "slow-link n[3,6]");
@@ -266,7 +266,7 @@ TEST(a_node_is_not_slow_for_pairs_that_only_met_noise)
                 speed_add(&pair->speeds[PAIR_OUT], across ? 50 : noisy ? 200 : 1000, i > 0);
         }
     }
-    assert_problems(run, "slow-link");
+    assert_problems(run, "incomplete n4; slow-link");
 }
 
 TEST(links_that_are_all_slow_fall_short_of_the_sites_figure_and_name_nobody)

@@ -158,8 +158,7 @@ TEST(a_node_is_slow_only_if_it_is_so_in_every_retest)
     g_autoptr(Run) run = described_run();
     measure_nodes(run, "n3", false);
     for (int i = 0; i < SPEED_RETESTS_NEEDED; i++) {
-        assert_problems(run, "");
-        assert_contains(summaries_of(run, CODE_NOT_CHECKED), "The speed of n3: it looked low");
+        assert_problems(run, "incomplete n3");
         measure_nodes(run, "n3", true);
     }
     assert_problems(run, "slow-node n3 (drain)");
@@ -193,9 +192,9 @@ TEST(a_node_that_pauses_is_a_straggler_only_if_it_does_so_again)
 {
     g_autoptr(Run) run = run_on(FIVE);
     watch(add_step(run, PROBE_NOISE, FIVE, 1), "n4");
-    assert_problems(run, "");
+    assert_problems(run, "incomplete n4");
     watch(add_retest(run, PROBE_NOISE, FIVE, 1), NULL)->argument = "watch=1";
-    assert_problems(run, "");
+    assert_null(strstr(problems_of(run), "straggler"));
     watch(add_retest(run, PROBE_NOISE, FIVE, 1), "n4")->argument = "watch=1";
     assert_problems(run, "straggler n4 (drain)");
     assert_contains(summaries_of(run, CODE_STRAGGLER), "paused 10 times for about 50");

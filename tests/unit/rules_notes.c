@@ -67,6 +67,7 @@ TEST(a_step_that_never_ran_leaves_the_run_incomplete_and_a_skipped_one_does_not)
                     "1 of 2 steps did not finish: the job reached its time limit");
     step->outcome = OUTCOME_SKIPPED;
     step->skip = "it needs 8 CPUs";
+    run->end.out_of_time = false;
     assert_problems(run, "");
     assert_contains(summaries_of(run, CODE_NOT_CHECKED), "1 step skipped: it needs 8 CPUs");
 }

@@ -131,7 +131,7 @@ TEST(a_network_unlike_the_fabric_may_let_no_mpi_through)
 {
     g_autoptr(Run) run = run_with_two_rails();
     FOR_EACH (const Node, node, run->cluster->nodes)
-        port_on(run, node->host, SECOND)->mb_per_s = 5000;
+        port_on(run, node->host, SECOND)->mb_per_s = 3000;
     test_rail(run, SECOND, FOUR, FOUR, FOUR);
     assert_problems(run, "");
     assert_contains(summaries_of(run, CODE_NOT_CHECKED), "no MPI step passed on it");

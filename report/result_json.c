@@ -1,8 +1,11 @@
-#include "report/finding_json.h"
+#include "report/result_json.h"
 
+#include "common/hostlist.h"
 #include "common/rundir.h"
 #include "common/steps.h"
 #include "common/words.h"
+
+#include <math.h>
 
 static const char *const retest_names[] = {"none", "intermittent", "confirmed", "isolated", NULL};
 
@@ -121,6 +124,10 @@ static void read_evidence(Finding *finding, const json_t *evidence)
     finding->step = field_int_or(evidence, "step", 0);
     finding->place.kind = name_index(place_names, field_text(evidence, "culprit"));
     finding->of_pairs = json_object_get(evidence, "pairs");
+    const json_t *metric = json_object_get(evidence, "metric");
+    if (finding->code == CODE_SITE_CHECK)
+        finding->check =
+            intern(json_string_value(metric ? metric : json_object_get(evidence, "check")));
     finding->tracking = (Tracking){
         .run = intern(field_text(evidence, "run")),
         .run_hosts = intern(field_text(evidence, "run_hosts")),
@@ -165,4 +172,146 @@ Finding *finding_from_json(const json_t *json)
     json_array_foreach (json_object_get(json, "explains"), i, item)
         g_ptr_array_add(finding->effects, finding_from_json(item));
     return finding;
+}
+
+static json_t *node_to_json(const NodeVerdict *verdict)
+{
+    json_t *node = json_object();
+    set_text(node, "host", verdict->host);
+    set_text(node, "kind", verdict->kind);
+    set_text(node, "switch", *verdict->leaf_switch ? verdict->leaf_switch : NULL);
+    json_object_set_new(node, "facts", value_to_json(verdict->facts));
+    json_object_set_new(node, "figures", value_to_json(verdict->figures));
+    set_text(node, "status", node_status_names[verdict->status]);
+    set_given(node, "code", verdict->code);
+    set_text(node, "reason", verdict->why);
+    set_given(node, "run", verdict->run);
+    json_t *completed = child_object(node, "completed");
+    for (int probe = 0; probe < PROBE_FOREIGN; probe++)
+        if (verdict->completed[probe])
+            set_int(completed, probe_kinds[probe].name, verdict->completed[probe]);
+    set_flag(node, "drain", verdict->may_drain);
+    set_flag(node, "doubtful", verdict->in_doubt);
+    set_flag(node, "shared", verdict->shared);
+    set_flag(node, "speed_held", verdict->speed_held);
+    return node;
+}
+
+json_t *nodes_to_json(const Result *result)
+{
+    json_t *nodes = json_array();
+    FOR_EACH (const NodeVerdict, verdict, result->nodes)
+        json_array_append_new(nodes, node_to_json(verdict));
+    return nodes;
+}
+
+static void read_map(Value **map, const json_t *object)
+{
+    if (!json_is_object(object))
+        return;
+    value_free(*map);
+    *map = value_from_json(object);
+}
+
+static NodeStatus status_named(const char *name)
+{
+    unsigned status = name_index(node_status_names, name);
+    return status > NODE_FAIL ? NODE_UNKNOWN : (NodeStatus)status;
+}
+
+NodeVerdict *node_from_json(Result *result, const char *host, const json_t *node)
+{
+    NodeVerdict *verdict = result_add_node(result, host);
+    verdict->kind = intern(field_text(node, "kind"));
+    verdict->leaf_switch = intern(field_text(node, "switch"));
+    read_map(&verdict->facts, json_object_get(node, "facts"));
+    read_map(&verdict->figures, json_object_get(node, "figures"));
+    verdict->status = status_named(field_text(node, "status"));
+    verdict->code = intern(field_text(node, "code"));
+    verdict->why = intern(field_text(node, "reason"));
+    verdict->run = intern(field_text(node, "run"));
+    for (int probe = 0; probe < PROBE_FOREIGN; probe++)
+        verdict->completed[probe] =
+            field_int_or(json_object_get(node, "completed"), probe_kinds[probe].name, 0);
+    verdict->may_drain = field_flag(node, "drain");
+    verdict->in_doubt = field_flag(node, "doubtful");
+    verdict->shared = field_flag(node, "shared");
+    verdict->speed_held = field_flag(node, "speed_held");
+    return verdict;
+}
+
+/* Where a summary's nodes do not say what they came through, its steps do. */
+static void read_completed_from_steps(Result *result, const json_t *steps)
+{
+    size_t i = 0;
+    json_t *step = NULL;
+    json_array_foreach (steps, i, step) {
+        const ProbeKind *probe = probe_named(field_text(step, "probe"));
+        bool came_through = field_is(step, "status", "pass") || field_is(step, "status", "warn");
+        if (!came_through || !probe || probe->id >= PROBE_FOREIGN)
+            continue;
+        g_autoptr(GPtrArray) hosts = hostlist_expand(field_text(step, "hosts"), NULL);
+        FOR_EACH (const char, host, hosts) {
+            NodeVerdict *verdict = result_node(result, host);
+            if (verdict)
+                verdict->completed[probe->id] =
+                    MAX(verdict->completed[probe->id], field_int_or(step, "nodes", 0));
+        }
+    }
+}
+
+static void set_figure(json_t *object, const char *key, double value)
+{
+    if (value > 0 && isfinite(value))
+        set_number(object, key, value);
+}
+
+json_t *links_to_json(const Result *result)
+{
+    json_t *links = json_array();
+    FOR_EACH_ITEM (const LinkVerdict, link, result->links) {
+        json_t *entry = json_pack("{so so ss}", "a", text_value(link->a), "b", text_value(link->b),
+                                  "state", link_state_names[link->state]);
+        set_text(entry, "kind", link->kind);
+        set_given(entry, "via", link->via);
+        set_given(entry, "transport", link->transport);
+        set_figure(entry, "out_mb_per_s", link->out_mb_per_s);
+        set_figure(entry, "back_mb_per_s", link->back_mb_per_s);
+        set_figure(entry, "latency_us", link->latency_us);
+        json_array_append_new(links, entry);
+    }
+    return links;
+}
+
+static void read_link(Result *result, const json_t *entry)
+{
+    unsigned state = name_index(link_state_names, field_text(entry, "state"));
+    LinkVerdict link = {
+        .a = intern(field_text(entry, "a")),
+        .b = intern(field_text(entry, "b")),
+        .state = state > LINK_DEAD ? LINK_DOUBTFUL : (LinkState)state,
+        .kind = intern(field_text(entry, "kind")),
+        .via = intern(json_string_value(json_object_get(entry, "via"))),
+        .transport = intern(json_string_value(json_object_get(entry, "transport"))),
+        .out_mb_per_s = field_number(entry, "out_mb_per_s"),
+        .back_mb_per_s = field_number(entry, "back_mb_per_s"),
+        .latency_us = field_number(entry, "latency_us"),
+    };
+    g_array_append_val(result->links, link);
+}
+
+void result_read(Result *result, const json_t *summary)
+{
+    const json_t *details = json_object_get(summary, "node_details"); /* of a certificate */
+    const json_t *nodes = details ? details : json_object_get(summary, "nodes");
+    size_t i = 0;
+    json_t *item = NULL;
+    json_array_foreach (json_object_get(summary, "findings"), i, item)
+        g_ptr_array_add(result->findings, finding_from_json(item));
+    json_array_foreach (nodes, i, item)
+        node_from_json(result, field_text(item, "host"), item);
+    if (!json_object_get(json_array_get(nodes, 0), "completed"))
+        read_completed_from_steps(result, json_object_get(summary, "steps"));
+    json_array_foreach (json_object_get(summary, "links"), i, item)
+        read_link(result, item);
 }
