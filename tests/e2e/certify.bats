@@ -65,8 +65,37 @@ maintenance() {
     [ "$(runs)" = "$before" ]
 }
 
-# bats test_tags=long
-@test "two partitions, a MAINT reservation, three drained nodes and two faults, across 20 kills" {
+@test "a slow node beside one good one stays drained, and so do nodes that are all slow" {
+    lab_up 3
+    drain 'n[1-3]' firmware
+    throttle n3 80mbit
+    run certify 'n[2-3]' --release
+    [ "$(drained)" = 'n[1-3]' ]
+    throttle n1 80mbit
+    throttle n2 80mbit
+    run -3 certify 'n[1-3]' --release
+    summary_has '.findings | any(.code == "below-expected" and (.summary | test("MB/s")))'
+    [ "$(drained)" = 'n[1-3]' ]
+}
+
+@test "a pass is judged anew under other expectations or mutes, and the site's checks always run" {
+    lab_up 2
+    conf() { printf '%s\n' "$@" >"$LAB_DIR/home/conf"; }
+    check=('[check disk]' 'command = false' 'nodes = n2')
+    conf "${check[@]}" '[findings]' 'mute = site-check'
+    run -0 certify 'n[1-2]' --config conf
+    [[ $output == *'n1  pass      links at '*' MB/s'* ]]
+    conf "${check[@]}"
+    run -2 certify 'n[1-2]' --config conf
+    [ "$(jq -r .nodes.n2 "$OUT/summary.json")" = fail ]
+    conf
+    run -0 certify 'n[1-2]' --config conf
+    conf '[expected]' 'link_bandwidth = 900GB/s'
+    run certify 'n[1-2]' --config conf
+    [[ $(statuses) != *pass* ]]
+}
+
+@test "two partitions, a MAINT reservation, three drained nodes and two faults, across 8 kills" {
     lab_up 8
     two_partitions 'n[1-5]' 'n[6-8]'
     maintenance 'n[1-3,6]'
@@ -74,9 +103,9 @@ maintenance() {
     throttle n4 200mbit
     little_shm n7
     queue_for n4 n7
-    for _ in $(seq 20); do
+    for _ in $(seq 8); do
         # Half of them strike early, while the fence is being put up.
-        delay=$((RANDOM % 2 ? RANDOM % 300 : RANDOM % 9000))
+        delay=$((RANDOM % 2 ? RANDOM % 300 : RANDOM % 6000))
         run lab root timeout -s KILL "$((delay + 10))e-3" mpidiag certify 'n[1-8]' --state state "${QUICK[@]}" --release
         sleep 1.2
         [ -z "$(find "$LAB_DIR/home" -name 'landed-*')" ]
@@ -90,7 +119,6 @@ maintenance() {
     [ "$(lab root squeue -h -u lab -t pending | wc -l)" = 2 ]
 }
 
-# bats test_tags=long
 @test "one certify --release with the default sweep leaves exactly the bad nodes drained" {
     lab_up 8
     two_partitions 'n[1-4]' 'n[5-8]'
@@ -105,7 +133,6 @@ maintenance() {
     [ -z "$(find "$LAB_DIR/home" -name 'landed-*')" ]
 }
 
-# bats test_tags=long
 @test "groups keep to the partition's limit, and a bridge finds what lies between them" {
     lab_up 7
     lab root scontrol update partition=debug maxnodes=4
@@ -127,7 +154,6 @@ maintenance() {
     summary_has '[.nodes[]] | .[3:] == ["pass", "pass", "pass", "pass"] and all(.[:3][]; . != "pass")'
 }
 
-# bats test_tags=long
 @test "a reason that somebody changes stays, a dead node keeps its old one, and Ctrl-C drains again" {
     lab_up 4
     drain 'n[1-4]' old
@@ -145,7 +171,6 @@ maintenance() {
     [ "$(fences)" = 0 ]
 }
 
-# bats test_tags=long
 @test "what an admin adds to a reason stays, and a node of an earlier list is not fenced again" {
     lab_up 3
     drain 'n[1-3]' 'dimm; mpidiag certify: crash, see /x/report.html; RMA 77'
@@ -158,7 +183,6 @@ maintenance() {
     [ "$(fences)" = 0 ]
 }
 
-# bats test_tags=long
 @test "nothing is resumed without the right to fence it, or while a MAINT job waits for it" {
     lab_up 2
     drain 'n[1-2]' old

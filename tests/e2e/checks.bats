@@ -44,6 +44,30 @@ check() {
     only_problem site-check '.hosts == ["n2"]'
 }
 
+@test "a check runs only where it applies, and one that cannot start drains nothing" {
+    lab_up 3
+    lab root scontrol create partition=gpu nodes='n[2-3]'
+    lab root scontrol update nodename=n3 availablefeatures=a100,big activefeatures=a100,big
+    printf '%s\n' '[check by-name]' 'command = false' 'nodes = n[1,9]' \
+        '[check by-partition]' 'command = false' 'partitions = gpu, other' \
+        '[check by-feature]' 'command = /no/dcgmi' 'Features = h100 A100' \
+        '[check nowhere]' 'command = false' 'nodes = n1' 'partitions = gpu' >"$LAB_DIR/home/conf"
+    run -2 submit --probes site --config conf
+    summary_has '[.findings[] | select(.severity != "info") | [.evidence.check, .hosts, .drain]] | sort == [
+        ["by-feature", ["n3"], false], ["by-name", ["n1"], false], ["by-partition", ["n2", "n3"], false]]'
+    summary_has 'any(.not_checked[]; test("^1 of the site.s checks"))'
+}
+
+@test "a metric that is no number on one node is a finding, and checks that did not run are listed" {
+    lab_up 3
+    check gpus '[ $1 = n2 ] && echo metric count nan || echo metric count 4'
+    run -1 submit --probes site --config conf
+    only_problem site-check '.hosts == ["n2"]'
+    OUT=$OUT-2
+    run -0 submit --probes node --config conf
+    summary_has 'any(.not_checked[]; test("site.s own checks"))'
+}
+
 @test "a metric is held to the node's own history" {
     OUT=$BATS_TEST_TMPDIR/run
     printf '[Check GPU]\r\ncommand = "echo metric rate 10" # a note\r\n' >"$BATS_TEST_TMPDIR/conf"

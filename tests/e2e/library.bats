@@ -150,3 +150,10 @@ END
     run nightly
     [ -e "$OUT/library" ] && [[ $output != *init-early_message-crash* ]]
 }
+
+@test "io in a directory that is not there is unknown" {
+    OUT=$BATS_TEST_TMPDIR/run
+    printf '[library]\nio_dir = /no/such/place\n' >"$BATS_TEST_TMPDIR/conf"
+    run -3 mpidiag run --probes io --config "$BATS_TEST_TMPDIR/conf" --out "$OUT"
+    only_problem incomplete '.summary | test("/no/such/place")'
+}

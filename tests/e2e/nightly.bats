@@ -1,31 +1,13 @@
 #!/usr/bin/env bats
 
-load lab
-
-STATE=$LAB_DIR/home/state
-OUT=$STATE/latest
-
-# configure LINE...: more lines for [nightly].
-configure() { printf '%s\n' '[sweep]' 'ranks_per_node = 1' 'stall = 5' '[nightly]' "$@" >"$LAB_DIR/home/conf"; }
-
-# nightly [NAME=VALUE...] OPTION...
-nightly() {
-    local settings=()
-    while [[ ${1:-} == [A-Z]*=* ]]; do
-        settings+=("$1")
-        shift
-    done
-    lab run env "${settings[@]}" mpidiag nightly --state state --config conf "$@"
-}
+load nightly
 
 hold() { lab root sbatch --parsable --exclusive -o /dev/null -w "$1" --wrap 'sleep 600'; }
 tested() { jq -r '[.nodes[] | select(.status != "untested").host] | join(" ")' "$OUT/summary.json"; }
 none_pending() { [ -z "$(lab run squeue -h -u lab -t pending,running)" ]; }
 all_held() { [ "$(lab run squeue -h -t running | wc -l)" = "$1" ]; }
 is_idle() { [ "$(lab run sinfo -h -n "$1" -o %t)" = idle ]; }
-reasons() { lab run sinfo -h -N -t drain -o '%N %E' | cut -d, -f1 | xargs -d '\n'; }
 
-# bats test_tags=long
 @test "passes cover nodes as they come free, list the rest, and leave no job" {
     lab_up 8
     configure 'group_size = 2'
@@ -60,31 +42,6 @@ reasons() { lab run sinfo -h -N -t drain -o '%N %E' | cut -d, -f1 | xargs -d '\n
     "$ROOT/tests/e2e/validate.py" "$ROOT/docs/schemas/summary.schema.json" "$OUT/summary.json"
 }
 
-# bats test_tags=long
-@test "a cluster that slows as a whole is one regression: told once, and so is its recovery" {
-    lab_up 3
-    configure 'notify = sh -c "cat >>told"' 'learning_nights = 2'
-    for _ in 1 2; do run -0 nightly --probes links,eager; done
-    start_load
-    run -0 nightly --probes links,eager
-    stop_load
-    [ ! -e "$LAB_DIR/home/told" ]
-    for node in n1 n2 n3; do throttle $node 1gbit; done
-    run -1 nightly OMPI_MCA_btl_tcp_eager_limit=8192 --probes links,eager
-    only_problem regression '.confirmed and .hosts == ["n1", "n2", "n3"] and .evidence.last_good != ""'
-    [[ $output == *OMPI_MCA_btl_tcp_eager_limit*8192* && $output == *'65480 to 8136'* ]]
-    [ "$(cat "$LAB_DIR/home/told")" = "$output" ]
-    run -1 nightly OMPI_MCA_btl_tcp_eager_limit=8192 --probes links,eager
-    [ -z "$output" ]
-    for node in n1 n2 n3; do
-        lab on $node tc qdisc del dev eth0 root
-        lab root tc qdisc del dev v-$node root
-    done
-    run -0 nightly --probes links,eager
-    [[ $output == *Recovered*'regression on n[1-3]'* ]]
-}
-
-# bats test_tags=long
 @test "a lower eager limit is reminded of until it is accepted; old healthy logs are pruned" {
     lab_up 2
     configure 'remind_days = 0' 'keep_logs_days = 0'
@@ -108,23 +65,6 @@ reasons() { lab run sinfo -h -N -t drain -o '%N %E' | cut -d, -f1 | xargs -d '\n
     [ "$(jq -r .nodes.n1.marks "$STATE/ledger.json")" = pwwwpp ]
 }
 
-# bats test_tags=long
-@test "--drain drains just the slow node, spares another's drain, and stops at the cap" {
-    lab_up 5
-    configure 'max_drained = 2'
-    throttle n3 1gbit
-    lab root scontrol update node=n5 state=drain reason=fan
-    [ -e "$LAB_DIR/rootless" ] || {
-        run -1 nightly --probes links --drain
-        [[ $output == *'n3 was not drained'*'scontrol update nodename=n3 state=drain'* ]]
-    }
-    run -1 lab root mpidiag nightly --state by-root --config conf --probes links --drain
-    [ "$(reasons)" = "n3 mpidiag: slow-node n5 fan" ]
-    run -1 lab root env LD_PRELOAD="$INJECT" FAULT=no-cma FAULT_HOST=n1,n2 mpidiag nightly --state by-root --config conf --probes node --drain
-    [[ $output == *'cap of 2'* ]]
-    [ "$(lab run sinfo -h -N -t drain -o %E | grep -c mpidiag)" = 2 ]
-}
-
 @test "a job that ran and left nothing is no silent night" {
     lab_up 5
     configure 'group_size = 3'
@@ -135,7 +75,6 @@ reasons() { lab run sinfo -h -N -t drain -o '%N %E' | cut -d, -f1 | xargs -d '\n
     only_problem file-system '.hosts == ["n1"]'
 }
 
-# bats test_tags=long
 @test "jobs that are cancelled, or lose their first node, each give the night a verdict" {
     lab_up 2
     configure

@@ -56,3 +56,21 @@ replays() {
     sed -i -E 's/"t":[0-9.]+,"why":"signal"/"t":3.6,"why":"stall"/' segfault/steps/*-bcast/rank-*.jsonl
     [[ $(findings segfault) == 'crash n1'* ]]
 }
+
+@test "a slow node whose retests were cut short or lost is in doubt, and diff does not call it better" {
+    tar -xf "$STORE/runs.tar.xz" slow_adapter
+    cp -r slow_adapter whole
+    rm -r slow_adapter/steps/01?-*
+    for ending in true 'rm slow_adapter/end.json'; do
+        $ending
+        run -3 mpidiag report slow_adapter
+        [[ $(findings slow_adapter) == *'incomplete n4'* ]]
+        run mpidiag diff whole slow_adapter
+        [[ $output == *'0 gone, 1 not tested again'* && $output != better* ]]
+    done
+}
+
+@test "no stored run has a new pass once some of its files are lost or cut" {
+    tar -xf "$STORE/runs.tar.xz"
+    "$ROOT/tests/simulator/spoil.py" --mpidiag "$BUILD/bin/mpidiag" --seeds 3 ./*/
+}

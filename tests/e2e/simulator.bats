@@ -65,6 +65,10 @@ score() { "$ROOT/tests/simulator/score.py" --build "$BUILD" "$@"; }
     score --seeds 1-32 --up-to 64 --show
 }
 
+@test "with a clock, lost logs and harder faults, no faulty node passes and no healthy one is drained" {
+    score --hard --seeds 1-32 --up-to 64 --show
+}
+
 @test "among many slow nodes, no healthy one is named" {
     # One whose partners are all slow or held up; half of an older kind; most of a switch, twice.
     score --seeds 352,378,393,491 --show

@@ -116,6 +116,7 @@ static void load_fault(GKeyFile *file, const char *group)
     }
     fault->probe = same(probe, "all") ? NULL : intern(probe);
     fault->size = g_key_file_get_double(file, group, "size", NULL);
+    fault->rests = g_key_file_get_double(file, group, "rests", NULL);
     fault->moment = (Moment)g_key_file_get_integer(file, group, "moment", NULL);
     fault->variant = g_key_file_get_integer(file, group, "variant", NULL);
     fault->exercised = read_event("exercised", fault->number) >= 0;
@@ -144,6 +145,15 @@ void cluster_load(void)
     for (char **group = groups; *group; group++)
         if (g_str_has_prefix(*group, "fault"))
             load_fault(file, *group);
+}
+
+void cluster_rest_faults(int step)
+{
+    g_autoptr(GRand) dice =
+        g_rand_new_with_seed_array((guint32[]){(guint32)cluster.seed, (guint32)step, 1}, 3);
+    for (guint i = cluster.faults->len; i-- > 0;)
+        if (g_rand_double(dice) < ((const Fault *)cluster.faults->pdata[i])->rests)
+            g_ptr_array_remove_index(cluster.faults, i);
 }
 
 const NodeKind *cluster_kind(int node)

@@ -61,6 +61,7 @@ typedef struct {
     /* A dead pair blocks its senders, a hang spins, SLURM notices a dead node at once, or the MPI
      * build is what drifts. */
     bool variant;
+    double rests; /* the share of steps in which an intermittent fault does not show */
     bool exercised;
 } Fault;
 
@@ -91,6 +92,9 @@ extern Cluster cluster;
 
 /* Exits where there is no description. */
 void cluster_load(void);
+
+/* Drops the intermittent faults that do not show in this step. */
+void cluster_rest_faults(int step);
 
 /* The nodes of a host list, in SLURM's order. Exits on one that the cluster lacks. */
 GArray *cluster_nodes(const char *list);

@@ -64,6 +64,9 @@ KINDS = {
 }
 PAIR_KINDS = ("slow-pair", "dead-pair", "late-dead-pair", "rdma-blocked")
 IN_A_PROBE = ("crash", "hang", "killed", "flipped-bit", "crash-everywhere", "dead-node")
+SLOWING = ("slow-adapter", "slow-cpu", "slow-memory", "slow-pair")
+SECOND_FAULTS = ("slow-adapter", "slow-cpu", "crash", "hang", "flipped-bit", "shm-low")
+INTERMITTENT = ("crash", "hang", "killed", "flipped-bit", "lossy", "dead-pair", "slow-adapter")
 # With one of these on the batch host there is no run, or no srun that tasks could answer.
 NOT_ON_BATCH_HOST = ("dead-node", "no-directory", "refusing")
 
@@ -76,6 +79,7 @@ class Fault:
     probe: str = "all"
     moment: int = EARLY
     variant: int = 0
+    rests: float = 0  # the share of steps in which it does not show
     exercised: bool = False
 
     @property
@@ -88,8 +92,9 @@ class Fault:
 
     def __str__(self) -> str:
         size = f" size={self.size:.2f}" if self.size else ""
+        rests = f" rests={self.rests:.2f}" if self.rests else ""
         where = f" probe={self.probe} moment={self.moment}" if self.kind in IN_A_PROBE else ""
-        return f"{self.kind} {host_list(self.nodes)[:70]}{size}{where} variant={self.variant}"
+        return f"{self.kind} {host_list(self.nodes)[:70]}{size}{where} variant={self.variant}{rests}"
 
 
 @dataclass
@@ -104,6 +109,7 @@ class Cluster:
     ranks_per_node: int = 1
     states_bandwidth: bool = False
     max_job_nodes: int = 0  # of the partition
+    retest_time: int = 0  # with one, steps take simulated time
     faults: list[Fault] = field(default_factory=list)
 
     def __str__(self) -> str:
@@ -246,12 +252,29 @@ def draw(seed: int) -> Cluster:
     return cluster
 
 
+def draw_hard(seed: int) -> Cluster:
+    """Adds what the diagnosis does not assume: time, and faults that are faint, doubled or rare."""
+    cluster = draw(seed)
+    dice = random.Random(f"hard {seed}")
+    cluster.retest_time = dice.choice([3, 10, 30, 120, 120])
+    for fault in list(cluster.faults):
+        twist = dice.choice(["none", "faint", "doubled", "intermittent"])
+        if twist == "faint" and fault.kind in SLOWING:
+            fault.size = dice.uniform(0.55, 0.64)
+        elif twist == "doubled" and len(fault.nodes) == 1 and fault.kind not in PAIR_KINDS:
+            second = dice.choice([kind for kind in SECOND_FAULTS if kind != fault.kind])
+            cluster.faults.append(draw_fault(second, list(fault.nodes), dice))
+        elif twist == "intermittent" and fault.kind in INTERMITTENT:
+            fault.rests = dice.uniform(0.3, 0.8)
+    return cluster
+
+
 def description(cluster: Cluster) -> str:
     keys = "seed", "nodes", "per_switch", "newer_from", "newer_links", "fabric", "rails", "max_job_nodes"
     lines = ["[cluster]"] + [f"{key} = {int(getattr(cluster, key))}" for key in keys]
     for number, fault in enumerate(cluster.faults):
         lines += [f"[fault {number}]", f"hosts = {host_list(fault.nodes)}"]
-        keys_of_fault = "kind", "size", "probe", "moment", "variant"
+        keys_of_fault = "kind", "size", "probe", "moment", "variant", "rests"
         lines += [f"{key} = {getattr(fault, key)}" for key in keys_of_fault]
     return "\n".join(lines) + "\n"
 
@@ -260,6 +283,8 @@ def configuration(cluster: Cluster, commands: Path) -> str:
     text = f"[sweep]\nranks_per_node = {cluster.ranks_per_node}\n"
     # mpidiag runs the ompi_info beside this mpirun, or where there is no such mpirun the real one.
     text += f"[launch]\nmpirun = {commands}/mpirun\n"
+    if cluster.retest_time:
+        text += f"[limits]\nretest_time = {cluster.retest_time}\n"
     if cluster.states_bandwidth:
         text += f"[expected]\nlink_bandwidth = {'12GB/s' if cluster.fabric else '1200MB/s'}\n"
     return text
@@ -293,6 +318,8 @@ def run(cluster: Cluster, build: Path, mpidiag: Path, out: Path, options: list[s
         "SLURM_JOB_CPUS_PER_NODE": ",".join(f"{cpus}(x{n})" for cpus, n in counts if n),
         "SLURMD_NODENAME": "n1",
     }
+    if cluster.retest_time:
+        environment["SIMULATED_CLOCK"] = str(state / "durations")
     command = [mpidiag, "run", "--config", out / "mpidiag.conf", "--out", out / "run", *options]
     with open(out / "output.txt", "w") as output:
         try:

@@ -22,6 +22,8 @@ class Outcome:
     drained: int = 0
     not_passed: int = 0
     false_findings: int = 0
+    released: list[Fault] = field(default_factory=list)  # that showed, and whose node passed
+    new_passes: str = ""  # once some of its logs were lost
     rounds: int = 0
     launches: int = 0
     seconds: float = 0
@@ -42,6 +44,11 @@ class Outcome:
 
 def culprits(fault: Fault) -> set[str]:
     return set() if KINDS[fault.kind].hostless else fault.hosts
+
+
+def spares_nodes(fault: Fault) -> bool:
+    """The larger side of a split is whole, and a fault of the library is no node's."""
+    return fault.kind in ("split", "crash-everywhere")
 
 
 def has_right_groups(finding: Json, fault: Fault, cluster: Cluster) -> bool:
@@ -96,11 +103,12 @@ def judge(cluster: Cluster, summary: Json) -> Outcome:
     outcome.confirmed = healthy_in("confirmed")
     outcome.drained = healthy_in("drain")
     outcome.false_findings = 0 if faults else len(findings)
+    passed = {node["host"] for node in summary.get("nodes", []) if node["status"] == "pass"}
     # A fault of the whole cluster leaves no node that could pass, nor does a batch host cut off.
     alone = not cluster.fabric and any(f.kind in ("cut-off", "small-mtu") and f.nodes == [1] for f in faults)
     if not alone and not any(KINDS[fault.kind].hostless for fault in faults):
-        passed = {node["host"] for node in summary.get("nodes", []) if node["status"] == "pass"}
         outcome.not_passed = len(healthy - passed)
+    outcome.released = [f for f in faults if f.exercised and not spares_nodes(f) and f.hosts & passed]
     # A rail's first test is part of the sweep, and of no round.
     retests = [step for step in summary.get("retests", []) if "round" in step or "rail" not in step]
     outcome.launches = len(retests)

@@ -22,6 +22,7 @@ sys.dont_write_bytecode = True
 import clusters  # noqa: E402
 from clusters import KINDS, LARGEST, Cluster, Fault  # noqa: E402
 from judge import GRADES, Outcome, judge  # noqa: E402
+from spoil import find_new_passes  # noqa: E402
 
 LEAST_EXACT = 0.98
 MOST_ROUNDS = 12
@@ -37,7 +38,7 @@ def parse_fault(text: str) -> Fault:
     if kind not in KINDS:
         raise argparse.ArgumentTypeError(f"the kinds are {', '.join(KINDS)}")
     fault = Fault(kind, numbers(nodes), sum(KINDS[kind].sizes) / 2)
-    types = {"size": float, "probe": str, "moment": int, "variant": int}
+    types = {"size": float, "probe": str, "moment": int, "variant": int, "rests": float}
     for name, value in (setting.split("=") for setting in settings):
         if name not in types:
             raise argparse.ArgumentTypeError(f"the settings are {', '.join(types)}")
@@ -52,6 +53,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--mpidiag", type=Path, help="another command than the build's")
     add("--seeds", type=numbers, default="1-200", help="such as 1-20,75")
     add("--up-to", type=int, default=LARGEST, metavar="NODES", help="leave out larger clusters")
+    add("--hard", action="store_true", help="with a clock, lost logs, and faint, doubled or rare faults")
     add("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     add("--keep", type=Path, metavar="DIR", help="for the runs that missed")
     add("--show", action="store_true", help="each seed's faults beside its findings")
@@ -99,9 +101,13 @@ def try_cluster(cluster: Cluster, arguments: argparse.Namespace) -> Outcome:
         summary = out / "run/summary.json"
         outcome = judge(cluster, json.loads(summary.read_text()) if summary.exists() else {})
         outcome.seconds = seconds
+        if arguments.hard:
+            outcome.new_passes = find_new_passes(arguments.mpidiag, out / "run", cluster.seed)
         if not outcome.has_summary:
             print(f"seed {cluster.seed} left no summary: {(out / 'output.txt').read_text()[-300:]}")
-        if arguments.keep and (outcome.is_miss() or outcome.rounds > MOST_ROUNDS):
+        unsafe = outcome.released or outcome.drained or outcome.new_passes
+        missed = not arguments.hard and (outcome.is_miss() or outcome.rounds > MOST_ROUNDS)
+        if arguments.keep and (unsafe or missed):
             kept = arguments.keep / f"seed-{cluster.seed}"
             shutil.rmtree(kept, ignore_errors=True)
             shutil.copytree(out, kept)
@@ -176,19 +182,37 @@ def report(outcomes: list[Outcome]) -> bool:
     )
 
 
+def report_safety(outcomes: list[Outcome]) -> bool:
+    """Slowness that is gone in a retest cannot be told from load, so it is counted apart."""
+    wrongs = [f"seed {o.cluster.seed}: a healthy node would be drained" for o in outcomes if o.drained]
+    wrongs += [f"seed {o.cluster.seed}: {o.new_passes}" for o in outcomes if o.new_passes]
+    passing = 0
+    for outcome in outcomes:
+        for fault in outcome.released:
+            if fault.rests and fault.kind in clusters.SLOWING:
+                passing += 1
+            else:
+                wrongs.append(f"seed {outcome.cluster.seed}: passed in spite of {fault}")
+    print(f"nodes that passed, since they were slow only at times: {passing}")
+    print(f"wrong passes and drains: {len(wrongs)}", *wrongs, sep="\n  ")
+    return not wrongs
+
+
 def main() -> int:
     arguments = parse_arguments()
+    draw = clusters.draw_hard if arguments.hard else clusters.draw
     if arguments.nodes:
         trials = [by_hand(arguments)]
     else:
-        trials = [c for c in map(clusters.draw, arguments.seeds) if c.nodes <= arguments.up_to]
+        trials = [c for c in map(draw, arguments.seeds) if c.nodes <= arguments.up_to]
     outcomes = []
     with ThreadPoolExecutor(arguments.jobs) as pool:
         for outcome in pool.map(lambda cluster: try_cluster(cluster, arguments), trials):
             outcomes.append(outcome)
             if arguments.show or len(trials) == 1:
                 show(outcome)
-    return 0 if report(outcomes) else 1
+    scored_well = report(outcomes)
+    return 0 if report_safety(outcomes) and (scored_well or arguments.hard) else 1
 
 
 if __name__ == "__main__":

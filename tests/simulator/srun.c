@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #define NO_CONNECTION "Communication connection failure"
+#define LAUNCH_SECONDS 0.5
 #define NO_BYTES "Zero Bytes were transmitted or received"
 
 enum { LAUNCH_BYTES = 8192, EXIT_NO_LOG = 71, EXIT_NO_BYTES = 141, EXIT_NO_CONNECTION = 233 };
@@ -130,6 +131,17 @@ static int go_on(void)
     return execv("/proc/self/exe", (char **)argv->pdata);
 }
 
+/* For tests/faults/seeded.c. */
+static void note_duration(void)
+{
+    const char *path = g_getenv("SIMULATED_CLOCK");
+    FILE *file = path ? fopen(path, "ae") : NULL;
+    if (!file)
+        return;
+    fprintf(file, "%f\n", LAUNCH_SECONDS + step.now);
+    fclose(file);
+}
+
 static int run_probe(void)
 {
     /* Now and then srun fails to end a step that it has aborted, and even exits with 0. */
@@ -146,6 +158,7 @@ static int run_probe(void)
         world = probe_with_mpi();
     ending_log(killed);
     step_write_log();
+    note_duration();
     if (step.ranks->state != UNSTARTED)
         puts(PULSE_ALIVE);
     if (world && step.ranks->in_world)
@@ -167,6 +180,7 @@ int command_srun(char **words)
         return puts("MPI plugin types are...\n\tnone\n\tpmi2\n\tpmix") < 0;
     cluster_load();
     step_begin(words);
+    cluster_rest_faults(step.id);
     start_tasks();
     if (!same(step.probe, "printenv"))
         return run_probe();

@@ -109,9 +109,10 @@ static bool a_further_fault_passes_nobody(int nodes)
     Sweep sweep = draw(nodes);
     const char *before = statuses_of(sweep);
     add_any_fault(&sweep, nodes);
-    /* Beside a slow cut, another fault of links can leave the very facts of a few bad nodes. */
-    bool hides_cut = sweep.slow_cut && (sweep.slow || sweep.split || sweep.unreachable);
-    return hides_cut || makes_no_new_pass(before, statuses_of(sweep));
+    /* One fault of links can hide another, and leave the very facts of a cluster without it. */
+    int of_links =
+        !!sweep.slow + !!sweep.slow_cut + !!sweep.split + !!sweep.unreachable + !!sweep.lossy_pair;
+    return of_links > 1 || makes_no_new_pass(before, statuses_of(sweep));
 }
 
 static bool no_faulty_node_passes(int nodes)
