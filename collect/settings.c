@@ -51,6 +51,7 @@ void settings_take(Run *run, const json_t *settings)
         .pause_share = field_number(settings, "thresholds.pause_share"),
         .late_start = field_number(settings, "thresholds.late_start"),
         .link_mb_per_s = field_number(settings, "expected.link_bandwidth") / 1e6,
+        .has_retests = field_number(settings, "limits.retest_time") > 0,
         .link_latency_us = field_number(settings, "expected.link_latency") * 1e6,
         .uses_mpirun = field_is(settings, "launch.launcher", "mpirun"),
         .rails = rails_of(settings),

@@ -96,3 +96,16 @@ const Step *run_planned(const Run *run, ProbeId probe)
         widest = !widest || step->nodes > widest->nodes ? step : widest;
     return widest;
 }
+
+const char *run_why_unfinished(const Run *run)
+{
+    if (!run->end.seen)
+        return "the run was killed, or has not ended";
+    if (run->end.signal)
+        return "the run was cancelled";
+    if (run->end.out_of_time)
+        return "the job's time ran out";
+    if (run->end.controller_away || *run->end.error)
+        return "the run broke off";
+    return run->lost_steps ? "a retest's directory is lost" : NULL;
+}

@@ -27,6 +27,7 @@ typedef struct {
     double link_mb_per_s; /* as the site states them, or 0 */
     double link_latency_us;
     bool uses_mpirun;
+    bool has_retests;
     int site_checks;   /* how many are configured */
     const char *rails; /* the site's list of them, or "none"; NULL leaves it to the evidence */
     GArray *mutes;     /* Mute */
@@ -114,6 +115,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)
  * borrows all else from the run, and is freed before it. */
 Run *run_working_copy(const Run *run);
 void run_free_working_copy(Run *copy);
+
+/* Why its retests and closing step may be missing; NULL after an orderly end. */
+const char *run_why_unfinished(const Run *run);
 
 void run_note_damage(Run *run, Damage damage);
 

@@ -110,8 +110,7 @@ bool speed_hold_to(Speed *speed, Reference reference, Expectation expectation)
     return true;
 }
 
-bool speed_is_unsettled(const Speed *speed)
+bool speed_is_grossly_suspect(const Speed *speed)
 {
-    return speed->state == SPEED_SUSPECT &&
-           (!speed->retests || speed->best < GROSSLY_SLOW_SHARE * speed->usual);
+    return speed->state == SPEED_SUSPECT && speed->best < GROSSLY_SLOW_SHARE * speed->usual;
 }

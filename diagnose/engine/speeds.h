@@ -12,5 +12,5 @@ void speeds_judge(const GPtrArray *speeds, double share);
  * of them can be slow. Returns whether there is such a figure. */
 bool speed_hold_to(Speed *speed, Reference reference, Expectation expectation);
 
-/* It looked slow, and either was never retested or stayed too slow for noise. */
-bool speed_is_unsettled(const Speed *speed);
+/* It is not confirmed, but too slow for noise. */
+bool speed_is_grossly_suspect(const Speed *speed);

@@ -44,7 +44,7 @@ typedef struct {
     ProbeId probe;
     GPtrArray *nodes; /* Node */
     const char *what; /* "The speed of n3 looked low" */
-    bool open;        /* retests are still owed; or else they were made, and too noisy */
+    bool gross; /* noise would hardly explain it */
 } Doubt;
 
 typedef struct Standing {

@@ -93,13 +93,18 @@ static void withhold_unconnected(const Diagnosis *diagnosis)
                            "it exchanged no data with any node.");
 }
 
-/* The nodes of the steps in which it showed. Without any, or if it is everywhere, all nodes. */
+/* The nodes of the steps in which it showed. Without any, or if it is everywhere, all nodes; for a site's check, those on which it ran. */
 static GPtrArray *list_reached(const Run *run, const Finding *finding)
 {
-    bool everywhere = finding->place.kind == PLACE_EVERYWHERE && finding->code != CODE_SITE_CHECK;
-    if (everywhere || !finding->steps->len)
+    if (!finding->check && (finding->place.kind == PLACE_EVERYWHERE || !finding->steps->len))
         return hostlist_copy(run->cluster->nodes);
     GPtrArray *nodes = g_ptr_array_new();
+    if (finding->check) {
+        FOR_EACH (Node, node, run->cluster->nodes)
+            if (node_check(node, finding->check) || node_metric(node, finding->check))
+                g_ptr_array_add(nodes, node);
+        return nodes;
+    }
     FOR_EACH_ITEM (const int, id, finding->steps) {
         const Step *step = run_step(run, *id);
         FOR_EACH (Node, node, step ? step->members : run->cluster->nodes)
@@ -158,8 +163,14 @@ static void apply_finding(const Diagnosis *diagnosis, const Finding *finding)
 
 static void apply_doubts(const Diagnosis *diagnosis)
 {
+    const char *unfinished = run_why_unfinished(diagnosis->run);
+    FOR_EACH (NodeVerdict, verdict, unfinished ? diagnosis->result->nodes : NULL) {
+        if (verdict->status == NODE_PASS)
+            verdict_worsen(verdict, NODE_UNKNOWN, "", say("%s.", unfinished));
+        verdict->in_doubt = true;
+    }
     FOR_EACH_ITEM (const Doubt, doubt, diagnosis->doubts) {
-        withhold(diagnosis, doubt->nodes, "", say("%s, and was too noisy to judge.", doubt->what));
+        withhold(diagnosis, doubt->nodes, "", say("%s, and that is not settled.", doubt->what));
         FOR_EACH (const Node, node, doubt->nodes)
             verdict_of(diagnosis, node)->in_doubt = true;
     }

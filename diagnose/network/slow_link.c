@@ -421,30 +421,24 @@ static GPtrArray *nodes_at(const Suspect *suspect)
     return nodes;
 }
 
-/* Or else retests were made, and could not tell. */
-static bool is_open(const Comparison *comparison, const Suspect *suspect)
+/* Load makes any latency, but seldom holds a bandwidth far down. */
+static bool is_gross(const Comparison *comparison, const Suspect *suspect)
 {
-    if (may_be_binding(comparison))
+    if (may_be_binding(comparison) || comparison->figure != FIGURE_BANDWIDTH)
         return false;
-    bool retested = false;
-    FOR_EACH (const Observation, failure, suspect->failures) {
-        const Speed *speed = pair_speed(failure->pair, comparison->figure);
-        if (speed->state == SPEED_NOISY)
-            return false;
-        retested |= speed->retests > 0;
-        if (speed->retests && comparison->figure == FIGURE_BANDWIDTH && speed_is_unsettled(speed))
-            return true;
-    }
-    return !retested;
+    guint gross = 0;
+    FOR_EACH (const Observation, failure, suspect->failures)
+        gross += speed_is_grossly_suspect(pair_speed(failure->pair, comparison->figure));
+    return 2 * gross > suspect->failures->len;
 }
 
-static void note_doubts(const Comparison *comparison, const GPtrArray *doubts, bool open)
+static void note_doubts(const Comparison *comparison, const GPtrArray *doubts, bool gross)
 {
     GPtrArray *nodes = g_ptr_array_new();
     const Suspect *first = NULL;
     guint more = 0;
     FOR_EACH (const Suspect, suspect, doubts) {
-        if (is_open(comparison, suspect) != open)
+        if (is_gross(comparison, suspect) != gross)
             continue;
         g_autoptr(GPtrArray) own = nodes_at(suspect);
         FOR_EACH (Node, node, own)
@@ -457,7 +451,7 @@ static void note_doubts(const Comparison *comparison, const GPtrArray *doubts, b
         first ? say("The %s %s%s looked %s", latency ? "latency" : "speed", say_suspect(first),
                     more ? say(", and in %u more places,", more) : "", latency ? "high" : "low")
               : "";
-    diagnosis_doubt(comparison->diagnosis, (Doubt){PROBE_LINKS, nodes, what, open});
+    diagnosis_doubt(comparison->diagnosis, (Doubt){PROBE_LINKS, nodes, what, gross});
 }
 
 static void weigh_suspects(const Comparison *comparison)

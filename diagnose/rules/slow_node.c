@@ -110,17 +110,17 @@ static void ask_for_retest(Diagnosis *diagnosis)
         2);
 }
 
-static void note_doubts(Diagnosis *diagnosis, bool open)
+static void note_doubts(Diagnosis *diagnosis, bool gross)
 {
     GPtrArray *nodes = g_ptr_array_new();
     FOR_EACH (Node, node, diagnosis->run->cluster->nodes) {
         const Speed *speed = worst_of(node);
         if ((speed->state == SPEED_NOISY || speed->state == SPEED_SUSPECT) && !node->lost &&
-            speed_is_unsettled(speed) == open)
+            speed_is_grossly_suspect(speed) == gross)
             g_ptr_array_add(nodes, node);
     }
     diagnosis_doubt(diagnosis, (Doubt){PROBE_NODE, nodes,
-                                       say("The speed of %s looked low", say_nodes(nodes)), open});
+                                       say("The speed of %s looked low", say_nodes(nodes)), gross});
 }
 
 void rule_slow_node(Diagnosis *diagnosis)

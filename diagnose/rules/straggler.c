@@ -141,11 +141,10 @@ static void judge(Diagnosis *diagnosis, LatenessKind kind)
         report(diagnosis, proven, records, kind);
     if (pending->len) {
         const Lateness *late = &records[((const Node *)pending->pdata[0])->index].first;
-        guint asked = diagnosis->experiments->len;
         ask_for_retest(diagnosis, pending, records, kind);
         diagnosis_doubt(diagnosis, (Doubt){late->step->probe->id, g_ptr_array_ref(pending),
                                            say("%s %s", late->node->host, say_lateness(late, kind)),
-                                           diagnosis->experiments->len > asked});
+                                           false});
     }
     if (cleared->len) {
         const Lateness *late = &records[((const Node *)cleared->pdata[0])->index].first;

@@ -21,19 +21,6 @@ static void doubt_untested_ports(Diagnosis *diagnosis)
     }
 }
 
-static const char *why_no_retests(const Run *run)
-{
-    if (!run->end.seen)
-        return "the run was killed, or has not ended";
-    if (run->end.signal)
-        return "the run was cancelled";
-    if (run->end.out_of_time)
-        return "the job's time ran out";
-    if (run->end.controller_away || *run->end.error)
-        return "the run broke off";
-    return run->lost_steps ? "a retest's directory is lost" : NULL;
-}
-
 static bool wants_retest(const Diagnosis *diagnosis, const Doubt *doubt)
 {
     FOR_EACH_ITEM (const Experiment, experiment, diagnosis->experiments)
@@ -44,13 +31,28 @@ static bool wants_retest(const Diagnosis *diagnosis, const Doubt *doubt)
     return false;
 }
 
+static bool is_told_already(const Diagnosis *diagnosis)
+{
+    FOR_EACH (const Finding, finding, diagnosis->findings)
+        if (finding->severity >= SEVERITY_UNKNOWN)
+            return true;
+    return false;
+}
+
+/* A slight suspicion is most often noise. It is a finding only where a retest was due and did not
+ * come, and nothing else keeps the run from passing. Its nodes do not pass in any case. */
 static void report_doubts(Diagnosis *diagnosis, const char *why)
 {
+    bool tell_slight = diagnosis->run->thresholds.has_retests && !is_told_already(diagnosis);
+    FOR_EACH_ITEM (const Doubt, doubt, diagnosis->doubts)
+        tell_slight &= !doubt->gross;
+
     Finding *finding = NULL;
     FOR_EACH_ITEM (const Doubt, doubt, diagnosis->doubts) {
-        if (!doubt->open && !wants_retest(diagnosis, doubt)) {
-            diagnosis_not_checked(diagnosis, doubt->probe,
-                                  say("%s, but was too noisy to judge.", doubt->what));
+        bool is_due = wants_retest(diagnosis, doubt);
+        if (!doubt->gross && !(is_due && tell_slight)) {
+            const char *excuse = is_due ? "had no retest" : "was too noisy to judge";
+            diagnosis_not_checked(diagnosis, doubt->probe, say("%s, but %s.", doubt->what, excuse));
             continue;
         }
         if (finding) {
@@ -71,11 +73,10 @@ static void report_doubts(Diagnosis *diagnosis, const char *why)
 void rule_unsettled(Diagnosis *diagnosis)
 {
     const Run *run = diagnosis->run;
-    const char *why = why_no_retests(run);
-    bool was_told = diagnosis_find(diagnosis, CODE_INCOMPLETE) || !run->planned;
+    const char *why = run_why_unfinished(run);
     doubt_untested_ports(diagnosis);
     report_doubts(diagnosis, why);
-    if (!why || was_told || run_planned(run, PROBE_STRICT))
+    if (!why || is_told_already(diagnosis) || !run->planned || run_planned(run, PROBE_STRICT))
         return;
     Finding *finding = diagnosis_add(diagnosis, CODE_INCOMPLETE, SEVERITY_UNKNOWN, NULL);
     finding->summary =

@@ -54,7 +54,8 @@ check() {
         '[check nowhere]' 'command = false' 'nodes = n1' 'partitions = gpu' >"$LAB_DIR/home/conf"
     run -2 submit --probes site --config conf
     summary_has '[.findings[] | select(.severity != "info") | [.evidence.check, .hosts, .drain]] | sort == [
-        ["by-feature", ["n3"], false], ["by-name", ["n1"], false], ["by-partition", ["n2", "n3"], false]]'
+        ["by-feature", ["n3"], false], ["by-name", ["n1"], false], ["by-partition", [], false]]'
+    summary_has 'any(.findings[]; .summary | test("by-partition. warned on n.2-3"))'
     summary_has 'any(.not_checked[]; test("^1 of the site.s checks"))'
 }
 

@@ -7,7 +7,7 @@ load lab
     [[ $output == *'Nothing passes'*'How it is measured'*'What to do'* ]]
     run -3 mpidiag explain dead-lnk
     [[ $output == *'"dead-link"'* ]]
-    codes=$(grep -rhoP '\bCODE_\K(?!BIT)[A-Z_]+' "$ROOT"/{diagnose,campaign} | tr 'A-Z_' 'a-z-' | sort -u)
+    codes=$(grep -rhoP '\bCODE_\K(?!BIT|FOREIGN)[A-Z_]+' "$ROOT"/{diagnose,campaign} | tr 'A-Z_' 'a-z-' | sort -u)
     [ "$(wc -w <<<"$codes")" -gt 20 ]
     for code in $codes; do mpidiag explain "$code" >/dev/null; done
 }

@@ -10,7 +10,7 @@ rails_up() {
 }
 
 # Retests of speed only take time here.
-no_retests() { CONFIG=$'[limits]\nretest_time = 0\n'; }
+no_retests() { CONFIG=$'[limits]\nretest_time = 0\n[thresholds]\nslow_below = 0\n'; }
 
 sent_by() { lab on "$1" cat "/sys/class/net/$2/statistics/tx_bytes"; }
 

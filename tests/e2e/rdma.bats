@@ -6,7 +6,7 @@ load lab
 
 setup() {
     LAB_RAILS=2 lab_up 3
-    CONFIG=$'[limits]\nretest_time = 0\n[thresholds]\nmemlock = 0\n'
+    CONFIG=$'[limits]\nretest_time = 0\n[thresholds]\nmemlock = 0\nslow_below = 0\n'
     OPTIONS=(--stall 20 --ranks-per-node 1)
     SETTINGS+=(OMPI_MCA_btl_tcp_if_include=eth1 SLURM_MPI_TYPE=pmix)
 }
@@ -56,7 +56,7 @@ is_quiet_about() { summary_has "all(.findings[]; .summary | test(\"$1\") | not)"
 }
 
 @test "an idle Ethernet adapter is not the fabric, unless the site names it" {
-    CONFIG=$'[limits]\nretest_time = 0\n'
+    CONFIG=$'[limits]\nretest_time = 0\n[thresholds]\nslow_below = 0\n'
     give_all roce mlx5_0
     give_all rxe rxe0
     before_tasks n2 'prlimit --pid $SLURM_TASK_PID --memlock=65536'

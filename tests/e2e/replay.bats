@@ -64,7 +64,7 @@ replays() {
     for ending in true 'rm slow_adapter/end.json'; do
         $ending
         run -3 mpidiag report slow_adapter
-        [[ $(findings slow_adapter) == *'incomplete n4'* ]]
+        [[ $(findings slow_adapter) == 'incomplete n3' ]]
         run mpidiag diff whole slow_adapter
         [[ $output == *'0 gone, 1 not tested again'* && $output != better* ]]
     done

@@ -53,7 +53,7 @@ load lab
 
 @test "above a node count links samples, and says what share it measured" {
     lab_up 6
-    printf '[limits]\nall_pairs_up_to = 4\nsampled_rounds = 2\nretest_time = 0\n' >"$LAB_DIR/home/conf"
+    printf '[limits]\nall_pairs_up_to = 4\nsampled_rounds = 2\nretest_time = 0\n[thresholds]\nslow_below = 0\n' >"$LAB_DIR/home/conf"
     run -0 submit --probes links --nodes 6 --ranks-per-node 1 --config conf
     summary_has '.steps[0].metrics.pairs == 6 and any(.not_checked[]; test("40% were measured"))'
 }
