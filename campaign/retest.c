@@ -38,6 +38,8 @@ static StepPlan *step_for(const Driver *driver, const Experiment *experiment)
     /* Long enough to get well past the point of failure. */
     if (like && like->exit.seen)
         step->duration = MIN(step->duration, MAX(2 * like->exit.seconds, 1));
+    if (experiment->duration > 0)
+        step->duration = experiment->duration;
     if (experiment->expects_failure)
         step->stall = MIN(step->stall, 2 + step->stall / 10);
     return step;

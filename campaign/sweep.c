@@ -1,5 +1,6 @@
 #include "campaign/sweep.h"
 
+#include "campaign/controls.h"
 #include "campaign/library/library.h"
 #include "campaign/mpi_type.h"
 #include "campaign/retest.h"
@@ -252,10 +253,14 @@ static void run_everything(Driver *driver)
     driver_await_prolog(driver);
     run_planned_steps(&sweep);
     try_plain_srun(&sweep);
+    if (!sweep.broke)
+        controls_run(driver, read_so_far, &sweep);
     library_follow_up(driver, read_so_far, &sweep);
     if (field_number(driver->settings, "limits.retest_time") > 0 && driver_may_go_on(driver) &&
-        read_so_far(&sweep))
+        read_so_far(&sweep)) {
         retest_suspects(driver, sweep.run, NULL);
+        controls_seek_cures(driver, read_so_far, &sweep);
+    }
     read_counters_again(driver);
     meter_clear();
     g_clear_pointer(&sweep.run, run_free);

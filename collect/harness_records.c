@@ -141,6 +141,7 @@ static void take_fault(const Intake *intake, const Rank *rank, const Value *reco
         .actual = get_int(record, "actual"),
         .status = get_int_or(record, "status", 0),
         .wrong_bytes = get_int(record, "wrong_bytes"),
+        .bytes = get_int(record, "bytes"),
         .check = get_interned(record, "check"),
         .names = get_interned(record, "names"),
         .started_by = get_interned(record, "started_by"),

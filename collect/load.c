@@ -58,6 +58,11 @@ static Step *read_planned(Run *run, Step *planned)
     return step ? step : planned;
 }
 
+static GPtrArray *steps_beside(Run *run, const Step *step)
+{
+    return step->kind == STEP_CONTROL ? run->controls : run_steps_on(run, step->rail);
+}
+
 void run_load_new_steps(Run *run)
 {
     g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
@@ -70,12 +75,14 @@ void run_load_new_steps(Run *run)
     FOR_EACH (const Rail, rail, run->rails)
         FOR_EACH (const Step, step, rail->steps)
             g_hash_table_add(known, (gpointer)step->dir);
+    FOR_EACH (const Step, step, run->controls)
+        g_hash_table_add(known, (gpointer)step->dir);
     g_autoptr(GPtrArray) names = rundir_list(say("%s/" RUNDIR_STEPS, run->dir), "");
     FOR_EACH (const char, name, names) {
         const char *dir = say(RUNDIR_STEPS "/%s", name);
         Step *extra = g_hash_table_contains(known, dir) ? NULL : step_as_begun(run, dir, 0);
         if (extra) {
-            g_ptr_array_add(run_steps_on(run, extra->rail), extra);
+            g_ptr_array_add(steps_beside(run, extra), extra);
             step_read(run, extra);
         }
     }
@@ -216,6 +223,8 @@ static void note_lost_steps(Run *run, int last)
     g_autoptr(GPtrArray) names = rundir_list(say("%s/" RUNDIR_STEPS, run->dir), "");
     g_autofree bool *there = g_new0(bool, RUN_MAX_STEPS + 1);
     FOR_EACH (const Step, step, run->steps)
+        there[CLAMP(step->id, 0, RUN_MAX_STEPS)] = true;
+    FOR_EACH (const Step, step, run->controls)
         there[CLAMP(step->id, 0, RUN_MAX_STEPS)] = true;
     FOR_EACH (const Rail, rail, run->rails)
         FOR_EACH (const Step, step, rail->steps)

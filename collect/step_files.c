@@ -50,6 +50,8 @@ Step *step_from_json(const Run *run, const json_t *spec, GError **error)
     step->round = field_int_or(spec, "round", 0);
     step->kind = name_index(step_kind_names, field_text(spec, "kind"));
     step->argument = intern(field_text(spec, "argument"));
+    step->duration = field_number(spec, "duration");
+    step->settings = intern(field_text(spec, "settings"));
     step->rail = *field_text(spec, "rail") ? intern(field_text(spec, "rail")) : NULL;
     step->alone =
         step->kind == STEP_RETEST && *step->argument && !strstr(step->argument, "together=1");

@@ -52,6 +52,21 @@ const CodeText codes_table[] = {
                             "many times a second; or with every dup and free in attrs.",
                             "Repeat it without preloaded tools, and with another MPI build.",
                             .of_software = true},
+    [CODE_RESOURCE_LEAK] = {"resource-leak",
+                            "A rank's descriptors, mappings, threads, or locked or shared memory "
+                            "keep growing in a steady loop.",
+                            "Their number rises in every quarter of the bcast soak, by more than "
+                            "its peers could account for.",
+                            "Repeat it without preloaded tools, and with another MPI build. Until "
+                            "then, raise the limit that the finding names.",
+                            .of_software = true},
+    [CODE_SLOWS_DOWN] = {"slows-down", "A soak became slower as it went on, and stayed so.",
+                         "The best rate of the last quarter of bcast is less than half the usual "
+                         "one of the first, and no more load took the CPUs. Links and nodes are "
+                         "then measured anew, and the soak is repeated.",
+                         "Where it names nodes, see their own findings. Otherwise repeat it "
+                         "without preloaded tools, and with another MPI build.",
+                         .of_software = true},
     [CODE_THREAD_LEVEL] = {"thread-level", "MPI_THREAD_MULTIPLE was asked for and not granted.",
                            "The threads probe reads the level that MPI_Init_thread provides.",
                            "Use an MPI build with thread support.", .of_software = true},
@@ -202,7 +217,8 @@ const CodeText codes_table[] = {
          "runs.",
          "The probes collectives, rma and io compare generated cases with results worked out in "
          "plain C. A failing case is shrunk, tried alone on each node, and tried under other "
-         "settings of the library.",
+         "settings of the library. It is also what breaks the harder parts of eager, bcast or "
+         "threads wherever they run.",
          "Set the finding's cure, or send its reproducer to the library's makers. To accept one "
          "fault, mute library-fault:NAME.",
          .of_software = true},
@@ -245,6 +261,27 @@ const CodeText codes_table[] = {
         {"thread-rate", "Four threads of a rank together pass far fewer messages than one.",
          "The threads probe compares the two rates, where threads ran in parallel.",
          "Let one thread communicate, or give each thread its own communicator."},
+    [CODE_THREAD_COST] = {"thread-cost",
+                          "What asking for MPI_THREAD_MULTIPLE costs a rank that uses one thread.",
+                          "The threads probe measures latency and rate, and does so again in a "
+                          "launch at the plain level.",
+                          "Ask for MPI_THREAD_FUNNELED where only one thread calls MPI."},
+    [CODE_FLOOD] =
+        {"flood",
+         "What the library does when a receiver falls far behind: it blocks, grows or aborts.",
+         "In a launch of its own, eager sends small messages to a rank that is inside MPI and "
+         "receives none.",
+         "Let senders wait for an answer now and then, or use MPI_Ssend for every hundredth "
+         "message."},
+    [CODE_CURES] = {"cures",
+                    "Which faults of the library remain under the closing block of settings.",
+                    "Each fault that has a cure is tried under the whole block, without and with "
+                    "MPI_THREAD_MULTIPLE.",
+                    "Send the reproducers of those that remain to the library's makers."},
+    [CODE_SOAK] = {"soak",
+                   "How the rate of bcast went over time, and how far the library was aged.",
+                   "The best rate of each kind of broadcast is noted up to 120 times.",
+                   "Nothing. A longer --duration ages the library further."},
     [CODE_ATTR_PROPERTY] =
         {"attr-property",
          "The library aborts in a use of attributes that the standard leaves open.",

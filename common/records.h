@@ -46,6 +46,36 @@
 #define PHASE_CHECK "check "
 #define PHASE_EXPLORE "explore "
 
+/* The phases that stress a library beyond everyday use begin with these. What breaks one of them
+ * wherever it runs is a library-fault. */
+#define STRESS_AGEING "ageing: "
+#define STRESS_SIZES "sizes: "
+#define STRESS_EDGES "edges: "
+#define STRESS_FLOOD "flood: "
+#define STRESS_RACE "race: "
+#define STRESS_PREFIXES STRESS_AGEING, STRESS_SIZES, STRESS_EDGES, STRESS_FLOOD, STRESS_RACE
+
+/* In a retest's argument: something has changed, so earlier speeds of its nodes no longer count. */
+#define MEASURE_ANEW "anew=1"
+
+/* The arguments of control steps. */
+#define CONTROL_FLOOD "part=flood"
+#define CONTROL_LIMIT "part=limit"
+#define CONTROL_PLAIN "level=plain"
+
+/* A receiver is being flooded, and is yet to take in the first message. */
+#define PHASE_FLOODING "flooding"
+
+/* What a process holds, in the order of a sample's "resources". */
+typedef enum {
+    HELD_DESCRIPTORS,
+    HELD_MAPPINGS,
+    HELD_THREADS,
+    HELD_LOCKED,
+    HELD_SHARED,
+    HELD_KINDS
+} Resource;
+
 /* In a step's directory: the number from which a new step can go on, or 0 if none is needed. */
 #define RESUME_FILE "resume"
 

@@ -1,6 +1,7 @@
 #include "common/steps.h"
 
-const char *const step_kind_names[] = {"sweep", "trial", "retest", "closing", "resume", NULL};
+const char *const step_kind_names[] = {"sweep",  "trial",   "retest", "closing",
+                                       "resume", "control", NULL};
 
 const char *const ended_by_names[] = {
     "", "silence", "rank", "deadline", "time-limit", "interrupt", "deadlock", "controller", NULL};

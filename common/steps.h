@@ -9,6 +9,7 @@ typedef enum {
     STEP_RETEST,
     STEP_CLOSING, /* reads the nodes' counters at the end */
     STEP_RESUME,  /* goes on where its parent was aborted */
+    STEP_CONTROL, /* repeats its parent in another way; only its probe's own rule judges it */
     STEP_FOREIGN, /* of a later release */
 } StepKind;
 

@@ -14,16 +14,19 @@ static RunRule *const cause_rules[] = {
 
 /* What a single step shows, retests included. */
 static StepRule *const symptom_rules[] = {
-    rule_singleton_ranks, rule_launch_failed, rule_corruption,    rule_thread_level,  rule_crash,
-    rule_rank_lost,       rule_hang,          rule_memory_growth, rule_attr_callback, rule_strict,
+    rule_singleton_ranks, rule_launch_failed, rule_corruption, rule_thread_level,
+    rule_crash,           rule_rank_lost,     rule_hang,       rule_memory_growth,
+    rule_resource_leak,   rule_attr_callback, rule_strict,
 };
 
 /* These know by then which nodes their experiments must avoid. */
 static RunRule *const later_rules[] = {
-    rule_site_check, rule_binding,        rule_slow_node,      rule_slow_link,
-    rule_straggler,  rule_slow_transport, rule_eager_limit,    rule_properties,
-    rule_incomplete, rule_log_damaged,    rule_known_messages, rule_rails_tested,
-    rule_coverage,   rule_plain_srun,     rule_library_fault,  rule_unsettled,
+    rule_stress_fault, rule_site_check, rule_binding,     rule_slow_node,
+    rule_slow_link,    rule_slows_down, rule_straggler,   rule_slow_transport,
+    rule_eager_limit,  rule_flood,      rule_soak,        rule_thread_cost,
+    rule_properties,   rule_incomplete, rule_log_damaged, rule_known_messages,
+    rule_rails_tested, rule_coverage,   rule_plain_srun,  rule_library_fault,
+    rule_unsettled,
 };
 
 static void experiment_clear(gpointer experiment)

@@ -155,6 +155,11 @@ char **launcher_environment(const Launcher *launcher, const StepPlan *step)
     g_autofree char *hosts = hostlist_compress(step->hosts);
     if (launcher_is_srun(launcher) && g_getenv("SLURM_PMIX_DIRECT_CONN"))
         env = g_environ_setenv(env, "SLURM_JOB_NODELIST", hosts, TRUE);
+    g_auto(GStrv) settings = g_strsplit(step->settings ? step->settings : "", " ", -1);
+    for (char **word = settings; *word; word++) {
+        g_auto(GStrv) parts = g_strsplit(*word, "=", 2);
+        env = g_environ_setenv(env, parts[0], parts[1], TRUE);
+    }
     return env;
 }
 

@@ -290,6 +290,8 @@ json_t *step_to_json(const StepPlan *step)
     set_int(json, "cpus_per_node", step->cpus_per_node);
     if (step->argument)
         set_text(json, "argument", step->argument);
+    if (step->settings)
+        set_text(json, "settings", step->settings);
     if (step->rail)
         set_text(json, "rail", step->rail);
     if (step->parent)

@@ -16,6 +16,7 @@ typedef struct {
     int parent;           /* the step that it resumes or retests, or 0 */
     int follows;          /* the step in whose processes it went on, or 0 */
     const char *argument; /* more for the probe, between spaces; or NULL */
+    const char *settings; /* for its environment, as NAME=value words between spaces; or NULL */
     const char *rail;     /* to keep MPI to, or NULL */
     const ProbeKind *probe;
     int nodes;

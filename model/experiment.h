@@ -12,4 +12,5 @@ typedef struct {
     bool first;           /* no retest, but the rail's first test */
     bool expects_failure; /* so it may be quick to call a stall */
     bool alone;           /* it measures speed, so nothing may run beside it */
+    double duration;      /* in place of its parent's; or 0 */
 } Experiment;

@@ -30,7 +30,9 @@ typedef struct {
 typedef struct {
     GPtrArray *names; /* of its variants; any of them tells it from other faults */
     GPtrArray *calls;
-    const char *cure; /* "NAME=value" words between spaces, or "" */
+    const char *cure;     /* "NAME=value" words between spaces, or "" */
+    const char *argument; /* of the control step that shows it; or NULL */
+    bool is_steady;       /* it fails every time, and so can be seen to pass for a setting */
 } LibraryFault;
 
 /* All strings are interned or static. */

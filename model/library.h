@@ -15,6 +15,8 @@ typedef enum {
     REPRODUCER_CURED, /* it failed, and passed with the cure */
 } ReproducerState;
 
+typedef enum { TRIED_NOT, TRIED_PASS, TRIED_FAIL } Tried;
+
 extern const char *const case_symptom_names[];
 extern const char *const reproducer_state_names[];
 
@@ -45,6 +47,8 @@ typedef struct {
     bool cure_is_narrow; /* all that it cures has one cause */
     const char *harmful; /* a setting that cures it and breaks a case that passed; or "" */
     const char *harm;
+    Tried under_block;          /* of all cures together; only one with a cure is tried */
+    Tried threaded_under_block; /* the same at MPI_THREAD_MULTIPLE */
     ReproducerState reproducer;
 } Variant;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/codes.h"
+#include "common/records.h"
 
 /* A watched thread, as the watchdog saw it at the end. */
 typedef struct {
@@ -66,8 +67,9 @@ typedef struct {
     float watched;      /* seconds in which `pauses` were looked for */
     float paused_alike; /* seconds in all pauses about as long as those, kept or not */
     Stop *stop;
-    GArray *memory; /* Reading, in bytes; NULL unless its probe samples it */
-    GArray *pauses; /* Reading, in seconds: when its main thread was held up; or NULL */
+    GArray *memory;           /* Reading, in bytes; NULL unless its probe samples it */
+    GArray *held[HELD_KINDS]; /* the same of other resources, where they grew at all */
+    GArray *pauses;           /* Reading, in seconds: when its main thread was held up; or NULL */
 } Rank;
 
 /* A wrong result that a rank logged. Texts that do not apply are "". */
@@ -84,6 +86,7 @@ typedef struct {
     gint64 expected;
     gint64 actual;
     gint64 wrong_bytes;
+    gint64 bytes;      /* of the message, or 0 */
     const char *check; /* of attrs, as is `names` */
     const char *names;
     const char *started_by; /* of strict, as are `source` and `status` */

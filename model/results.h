@@ -2,11 +2,19 @@
 #pragma once
 
 #include "common/value.h"
+#include "model/course.h"
 #include "model/library.h"
 #include "model/rank.h"
 
 typedef enum { WITHIN_NODE, BETWEEN_NODES, ROUTES } Route;
-typedef enum { LIMIT_SEND, LIMIT_ISEND, LIMIT_OUTSIDE, LIMIT_ISEND_OUTSIDE, LIMITS } LimitVariant;
+typedef enum {
+    LIMIT_SEND,
+    LIMIT_ISEND,
+    LIMIT_OUTSIDE,
+    LIMIT_ISEND_OUTSIDE,
+    LIMIT_STRIDED,
+    LIMITS
+} LimitVariant;
 
 typedef struct {
     const Rank *sender;
@@ -22,7 +30,9 @@ typedef struct {
     double configured;   /* its value, or 0 */
     double at_limit_us;
     double above_limit_us;
-    GArray *curve; /* Reading: microseconds by bytes */
+    GArray *curve;  /* Reading: microseconds by bytes */
+    GArray *cliffs; /* double: sizes after which latency leaps for most senders; or NULL */
+    double checked; /* messages */
     bool outstanding_known;
     bool outstanding_blocks;
     gint64 outstanding;
@@ -35,10 +45,26 @@ typedef struct {
     double rss_mib;
     double stalls;
     double longest;
+    double queued;        /* the largest share of the time for which a rank waited for a CPU */
+    double small_last_us; /* until the last rank has it; 0 where that was not timed */
+    double large_last_us;
 } SoakSample;
 
+/* How many calls of one kind the library has come through. */
 typedef struct {
-    GArray *samples; /* SoakSample */
+    const char *name;
+    double calls;
+    double seconds; /* in those calls */
+} Age;
+
+typedef struct {
+    GArray *samples;  /* SoakSample */
+    GPtrArray *rates; /* Series, or NULL */
+    GArray *ages;     /* Age, or NULL */
+    double seconds;
+    double largest; /* of the sizes, and */
+    double largest_that_fits;
+    double limits[HELD_KINDS]; /* 0 for none */
     double stalls;
     bool memory_capped;
     bool too_large; /* some pattern did not fit */
@@ -49,6 +75,32 @@ typedef struct {
 } BcastResult;
 
 typedef struct {
+    int senders;
+    bool blocking;
+    bool between_nodes;
+    bool blocked;
+    bool aborted;
+    double messages; /* that were sent before it blocked, aborted or ended */
+    double growth;   /* of the receiver, since before the first flood */
+    double idle_match_us;
+    double full_match_us;
+} Flood;
+
+enum { FEATURES = 2 };
+
+/* What one thread gets at the step's level. */
+typedef struct {
+    double latency_us; /* 0 where it was not measured */
+    double messages_per_s;
+    bool tcp;
+    bool offers[FEATURES];
+} LevelCost;
+
+extern const char *const feature_names[FEATURES];
+
+typedef struct {
+    LevelCost costs[ROUTES];
+    double operations;
     bool measured;
     bool parallel;
     double rate_ratio; /* of four threads to one; 0 unless the four ran in parallel */
@@ -124,6 +176,7 @@ typedef struct {
     GPtrArray *unheard; /* Node: it ran the node probe, and a peer found no socket there */
     GPtrArray *starved; /* Node: a pair of links timed out while its rank hardly ran */
     EagerResult eager[ROUTES];
+    GArray *floods; /* Flood, or NULL */
     BcastResult bcast;
     ThreadsResult threads;
     NotifyResult notify;

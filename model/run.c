@@ -13,6 +13,7 @@ Run *run_new(void)
         .end = {.error = "", .lost_hosts = ""},
         .cluster = cluster_new(),
         .steps = g_ptr_array_new_with_free_func((GDestroyNotify)step_free),
+        .controls = g_ptr_array_new_with_free_func((GDestroyNotify)step_free),
         .rails = g_ptr_array_new_with_free_func((GDestroyNotify)rail_free),
         .link_history = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
         .damage = g_array_new(FALSE, FALSE, sizeof(Damage)),
@@ -31,6 +32,7 @@ void run_free(Run *run)
     g_array_unref(run->thresholds.mutes);
     g_ptr_array_unref(run->job.cut_off);
     g_ptr_array_unref(run->steps);
+    g_ptr_array_unref(run->controls);
     g_ptr_array_unref(run->rails);
     cluster_free(run->cluster);
     g_clear_pointer(&run->layouts, g_hash_table_unref);
@@ -55,6 +57,9 @@ Step *run_step(const Run *run, int id)
     FOR_EACH (Step, step, run->steps)
         if (step->id == id)
             return step;
+    FOR_EACH (Step, step, run->controls)
+        if (step->id == id)
+            return step;
     FOR_EACH (const Rail, rail, run->rails)
         FOR_EACH (Step, step, rail->steps)
             if (step->id == id)
@@ -64,7 +69,7 @@ Step *run_step(const Run *run, int id)
 
 guint run_count_steps(const Run *run)
 {
-    guint count = run->steps->len;
+    guint count = run->steps->len + run->controls->len;
     FOR_EACH (const Rail, rail, run->rails)
         count += rail->steps->len;
     return count;

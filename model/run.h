@@ -90,6 +90,7 @@ typedef struct {
     RunProgress progress;
     Cluster *cluster;
     GPtrArray *steps;         /* Step: the sweep, then trials and retests */
+    GPtrArray *controls;      /* Step: those of STEP_CONTROL */
     GPtrArray *rails;         /* Rail. Each holds the steps that were kept to it */
     GHashTable *layouts;      /* file name to Layout */
     GHashTable *link_history; /* pair_kind to two Expectation, as in a Node */

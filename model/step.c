@@ -1,8 +1,11 @@
 #include "model/step.h"
 
+#include "common/records.h"
 #include "common/words.h"
 
 #include <math.h>
+
+const char *const feature_names[FEATURES] = {"MPI_Win_create", "MPI_Win_allocate"};
 
 Step *step_new(int id, const ProbeKind *probe, GPtrArray *hosts, int nodes, int ranks_per_node)
 {
@@ -11,6 +14,7 @@ Step *step_new(int id, const ProbeKind *probe, GPtrArray *hosts, int nodes, int 
         .id = id,
         .probe = probe,
         .argument = "",
+        .settings = "",
         .launcher = "",
         .bind = "none",
         .dir = "",
@@ -58,8 +62,12 @@ static void clear_results(Results *results, int ranks)
     for (Route route = 0; route < ROUTES; route++) {
         g_clear_pointer(&results->eager[route].of_nodes, g_array_unref);
         g_clear_pointer(&results->eager[route].curve, g_array_unref);
+        g_clear_pointer(&results->eager[route].cliffs, g_array_unref);
     }
     g_clear_pointer(&results->bcast.samples, g_array_unref);
+    g_clear_pointer(&results->bcast.rates, g_ptr_array_unref);
+    g_clear_pointer(&results->bcast.ages, g_array_unref);
+    g_clear_pointer(&results->floods, g_array_unref);
     for (int i = 0; results->strict.blocked && i < ranks; i++)
         blocked_clear(&results->strict.blocked[i]);
     g_free(results->strict.blocked);
@@ -145,4 +153,27 @@ const char *say_position(const Rank *rank, const Thread *thread)
         g_string_append_printf(text, " %s \"%s\"", thread->iteration ? "of" : "during",
                                rank->phase);
     return intern(text->str);
+}
+
+static const char *phase_of_trouble(const Step *step)
+{
+    if (step->faults->len)
+        return g_array_index(step->faults, Fault, 0).phase;
+    const char *phase = NULL;
+    FOR_EACH_RANK (rank, step) {
+        if (rank_failed(rank))
+            return rank->phase;
+        phase = phase || !rank_stopped_for(rank, STOPPED_STALL) ? phase : rank->phase;
+    }
+    return phase;
+}
+
+const char *step_stress_phase(const Step *step)
+{
+    static const char *const prefixes[] = {STRESS_PREFIXES};
+    const char *phase = phase_of_trouble(step);
+    for (size_t i = 0; phase && i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_has_prefix(phase, prefixes[i]))
+            return phase;
+    return NULL;
 }

@@ -67,6 +67,7 @@ typedef struct Step {
     StepKind kind;
     const ProbeKind *probe;
     const char *argument; /* for the probe, or "" */
+    const char *settings; /* that a control step was given, as in library.h; or "" */
     const char *rail;     /* that MPI was kept to, or NULL */
     const char *launcher; /* or "" */
     const char *bind;
@@ -78,6 +79,7 @@ typedef struct Step {
     int rank_count;
     int cpus_per_task;
     int cpus_per_node;
+    double duration;
     double stall;
     gint64 started; /* seconds since 1970, or 0 */
     bool oversubscribed;
@@ -126,6 +128,9 @@ static inline bool step_is_like(const Step *step, const Step *other)
     return step->probe == other->probe && step->ranks_per_node == other->ranks_per_node &&
            same(step->bind, other->bind);
 }
+
+/* The phase in which it first went wrong, if that is one of stress; else NULL. */
+const char *step_stress_phase(const Step *step);
 
 /* The launcher's remark of that kind on the host, or for NULL on any; else NULL. */
 const Remark *step_remark(const Step *step, RemarkKind kind, const char *host);

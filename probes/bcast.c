@@ -1,8 +1,13 @@
-/* A soak of MPI_Bcast in which every byte is checked. It cycles through the patterns until the
- * time is up, in short batches. Between batches all ranks meet, which bounds how far the root
- * can run ahead; how far it would run is measured apart, at the end. So is who was late, if a
- * batch stalled. */
+/* A soak of MPI_Bcast in which every byte is checked. Until the time is up, it cycles through
+ * everyday patterns, ageing, and ever larger sizes. Ranks meet between batches, which bounds how
+ * far the root can run ahead; how far it would run is measured apart, at the end. So is who was
+ * late, if a batch stalled. */
+#include "probes/bcast/ageing.h"
 #include "probes/bcast/exchange.h"
+#include "probes/bcast/latency.h"
+#include "probes/bcast/resources.h"
+#include "probes/bcast/sizes.h"
+#include "probes/bcast/soak.h"
 #include "probes/harness/agree.h"
 #include "probes/harness/identity.h"
 #include "probes/harness/pattern.h"
@@ -12,14 +17,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BATCH_SECONDS 0.004
-#define STALL_SECONDS 0.1 /* one call that takes longer is counted as a stall */
 #define WATCH_SECONDS 1.5
 
-enum { MAX_BATCH = 4096, FIRST_RUN = 10000, MIN_SAMPLES = 16, MAX_SAMPLES = 120 };
-enum { TIME_EVERY = 61, QUEUE_ENTRY_BYTES = 1024, MAX_LEAD = 100000, TAG_RESUMED = 1 };
-/* A soak whose memory has grown by so much goes on until it has the samples to tell a leak. */
-enum { LEAK_BYTES = 4 << 20, LEAK_SAMPLES = 8 };
+/* Of each cycle. */
+#define PATTERNS_SHARE 0.3
+#define AGEING_SHARE 0.52
+#define SIZES_SHARE 0.15
+#define LATENCY_SHARE 0.03
+
+enum { FIRST_RUN = 10000, MIN_SAMPLES = 16, MAX_SAMPLES = 120, LEAK_SAMPLES = 8 };
+enum { TIME_EVERY = 61, MAX_LEAD = 100000, TAG_RESUMED = 1, TIMED_LARGE_BYTES = 1 << 20 };
 enum { BLOCK = 40, BLOCK_STRIDE = 64, GUARD_BYTES = 64, GUARD = 0xa5 };
 
 typedef struct {
@@ -55,10 +62,8 @@ typedef struct {
     MPI_Datatype type;
     int count;
     size_t extent; /* 0 where the pattern does not fit into the memory budget */
-    int batch;
+    Pace pace;
     int time_every;
-    int64_t calls;
-    double seconds;
     Histogram latency;
 } Tally;
 
@@ -66,19 +71,11 @@ static struct {
     unsigned char *expected;
     unsigned char *outgoing; /* a second copy, so that the root can check its own buffer */
     unsigned char *incoming;
-    double memory;
-    int64_t iteration;
-    int64_t first_rss;
-    int64_t rss;
-    double began;
-    double elapsed; /* as agreed among all ranks */
-    bool memory_capped;
-    bool growing;
-    bool stalled; /* in any batch, on any rank */
-    double met_at;
-    double asleep;
-    Tally tallies[PATTERNS];
-} soak;
+    size_t largest;
+} buffers;
+
+static int64_t iteration;
+static Tally tallies[PATTERNS];
 
 /* Since the last sample. */
 static struct {
@@ -86,6 +83,7 @@ static struct {
     int64_t first_iteration;
     int64_t stalls;
     double longest;
+    double queued_before;
     Histogram latency; /* of the first pattern, so that samples compare */
 } interval;
 
@@ -106,19 +104,19 @@ static inline bool differs(const unsigned char *actual, size_t window, size_t by
 {
     /* Constant sizes compile to one comparison, which the rate of small broadcasts shows. */
     if (bytes == 8)
-        return memcmp(actual, soak.expected + window, 8) != 0;
-    return bytes == 4 ? memcmp(actual, soak.expected + window, 4) != 0
+        return memcmp(actual, buffers.expected + window, 8) != 0;
+    return bytes == 4 ? memcmp(actual, buffers.expected + window, 4) != 0
                       : pattern_differs(actual, window, bytes);
 }
 
 /* Returns the nanoseconds in MPI_Bcast if `timed`, else 0. */
 static inline uint64_t broadcast(const Pattern *pattern, const Tally *tally, bool timed)
 {
-    progress_iteration(++soak.iteration);
-    int root = pattern->rotating ? (int)(soak.iteration % job.ranks) : 0;
-    size_t window = pattern_window((uint64_t)soak.iteration);
-    const unsigned char *expected = soak.expected + window;
-    unsigned char *buffer = root == job.rank ? soak.outgoing + window : soak.incoming;
+    progress_iteration(++iteration);
+    int root = pattern->rotating ? (int)(iteration % job.ranks) : 0;
+    size_t window = pattern_window((uint64_t)iteration);
+    const unsigned char *expected = buffers.expected + window;
+    unsigned char *buffer = root == job.rank ? buffers.outgoing + window : buffers.incoming;
 
     uint64_t began = timed ? clock_ns() : 0;
     CALL_WITH(root, pattern->bytes, MPI_Bcast, buffer, tally->count, tally->type, root,
@@ -139,19 +137,19 @@ static inline uint64_t broadcast(const Pattern *pattern, const Tally *tally, boo
 static void check_guard(size_t extent)
 {
     static const unsigned char guard[GUARD_BYTES] = {[0 ... GUARD_BYTES - 1] = GUARD};
-    if (memcmp(soak.incoming + extent, guard, sizeof guard) != 0)
-        pattern_report(soak.incoming + extent, guard, sizeof guard, extent, NO_PEER);
+    if (memcmp(buffers.incoming + extent, guard, sizeof guard) != 0)
+        pattern_report(buffers.incoming + extent, guard, sizeof guard, extent, NO_PEER);
 }
 
 /* Returns the seconds that the batch took on this rank. */
 static double run_batch(int index)
 {
-    Tally *tally = &soak.tallies[index];
+    Tally *tally = &tallies[index];
     double began = clock_now();
     double lap = began;
     /* The first call of a batch is timed only if all are: it waits for ranks leaving the meeting.
      */
-    for (int i = 0, untimed = tally->time_every - 1; i < tally->batch; i++) {
+    for (int i = 0, untimed = tally->time_every - 1; i < tally->pace.batch; i++) {
         bool timed = untimed-- == 0;
         uint64_t took = broadcast(&patterns[index], tally, timed);
         if (!timed)
@@ -166,8 +164,16 @@ static double run_batch(int index)
         lap = now;
     }
     check_guard(tally->extent);
-    tally->calls += tally->batch;
     return clock_now() - began;
+}
+
+static void record_rates(Record *record)
+{
+    record_open_object(record, "rates");
+    for (int i = 0; i < PATTERNS; i++)
+        soak_record_rate(record, patterns[i].name, &tallies[i].pace);
+    ageing_record_rates(record);
+    record_close(record);
 }
 
 static void log_sample(void)
@@ -176,44 +182,25 @@ static void log_sample(void)
     log_begin(&record, "sample");
     record_real(&record, "elapsed", soak.elapsed);
     record_text(&record, "phase", progress.phase);
-    record_int(&record, "iteration", soak.iteration);
+    record_int(&record, "iteration", iteration);
     record_real(&record, "rate",
-                (double)(soak.iteration - interval.first_iteration) /
-                    (soak.elapsed - interval.began));
+                (double)(iteration - interval.first_iteration) / (soak.elapsed - interval.began));
     record_int(&record, "rss", soak.rss);
     record_int(&record, "stalls", interval.stalls);
     record_real(&record, "longest_s", interval.longest);
     record_histogram(&record, "latency", &interval.latency);
+    double queued = pauses_time_queued();
+    record_real(&record, "queued",
+                (queued - interval.queued_before) / (soak.elapsed - interval.began));
+    resources_record(&record, "resources");
+    latency_record(&record);
+    if (job.rank == 0)
+        record_rates(&record);
     log_write(&record);
     memset(&interval, 0, sizeof interval);
     interval.began = soak.elapsed;
-    interval.first_iteration = soak.iteration;
-}
-
-/* All ranks derive the next batch from the same agreed figures, so they stay in step. */
-static void meet_after_batch(int index, double took)
-{
-    Tally *tally = &soak.tallies[index];
-    double now = clock_now();
-    double asleep = pauses_time_asleep();
-    if (asleep - soak.asleep > STALL_SECONDS / 2)
-        pauses_note(asleep - soak.asleep);
-    double agreed[] = {took, now - soak.began, (double)(soak.rss - soak.first_rss),
-                       now - soak.met_at};
-    soak.asleep = asleep;
-    soak.met_at = now;
-    agree_max(agreed, COUNT_OF(agreed), WAIT_BUSY);
-    soak.stalled |= agreed[3] > STALL_SECONDS;
-    tally->seconds += agreed[0];
-    soak.elapsed = agreed[1];
-    soak.memory_capped = agreed[2] > soak.memory;
-    soak.growing = agreed[2] > LEAK_BYTES;
-
-    double per_call = fmax(agreed[0] / tally->batch, 1e-9);
-    double fits = soak.memory / 16 / (patterns[index].bytes + QUEUE_ENTRY_BYTES);
-    double next = fmin(fmin(BATCH_SECONDS / per_call, 4.0 * tally->batch), fmin(fits, MAX_BATCH));
-    tally->batch = (int)fmax(next, 2);
-    tally->time_every = per_call < 2e-6 && tally->batch > TIME_EVERY ? TIME_EVERY : 1;
+    interval.first_iteration = iteration;
+    interval.queued_before = queued;
 }
 
 static double sample_period(void)
@@ -221,32 +208,39 @@ static double sample_period(void)
     return fmax(job.duration / MAX_SAMPLES, fmin(job.duration / MIN_SAMPLES, 2));
 }
 
+static double cycle_seconds(void)
+{
+    return fmin(sample_period(), 2.5);
+}
+
 static void run_slice(int index, bool first_cycle)
 {
-    Tally *tally = &soak.tallies[index];
+    Tally *tally = &tallies[index];
     if (first_cycle)
         progress_phase(patterns[index].name, true);
     else
         progress_phase_again(patterns[index].name, true);
-    memset(soak.incoming, GUARD, tally->extent + GUARD_BYTES);
-    double until = soak.elapsed + fmin(sample_period() / PATTERNS, 0.25);
+    memset(buffers.incoming, GUARD, tally->extent + GUARD_BYTES);
+    double until = soak.elapsed + PATTERNS_SHARE * cycle_seconds() / PATTERNS;
     /* The opening run is long enough to meet what a library does every thousandth call. */
     bool opening = first_cycle && index == 0;
-    do
-        meet_after_batch(index, run_batch(index));
-    while (soak.elapsed < until ||
-           (opening && soak.iteration < FIRST_RUN && soak.elapsed < fmax(job.duration / 2, 1)));
+    do {
+        Pace *pace = &tally->pace;
+        soak_end_batch(pace, run_batch(index), patterns[index].bytes);
+        bool is_fast = pace->seconds < 2e-6 * (double)pace->calls && pace->batch > TIME_EVERY;
+        tally->time_every = is_fast ? TIME_EVERY : 1;
+    } while (soak.elapsed < until ||
+             (opening && iteration < FIRST_RUN && soak.elapsed < fmax(job.duration / 2, 1)));
     soak.rss = identity_private_bytes();
 }
 
 static void prepare(void)
 {
-    soak.memory = job.memory / job.ranks_per_node;
     size_t largest = 0;
     for (int i = 0; i < PATTERNS; i++) {
         const Pattern *pattern = &patterns[i];
-        Tally *tally = &soak.tallies[i];
-        *tally = (Tally){.type = i == 0 ? MPI_INT : MPI_BYTE, .batch = 2, .time_every = 1};
+        Tally *tally = &tallies[i];
+        *tally = (Tally){.type = i == 0 ? MPI_INT : MPI_BYTE, .pace.batch = 2, .time_every = 1};
         tally->count = i == 0 || pattern->strided ? 1 : pattern->bytes;
         size_t extent = (size_t)pattern->bytes;
         if (pattern->strided) {
@@ -258,9 +252,10 @@ static void prepare(void)
         tally->extent = 3.5 * (double)extent <= soak.memory ? extent : 0;
         largest = tally->extent > largest ? tally->extent : largest;
     }
-    soak.expected = pattern_new(largest);
-    soak.outgoing = pattern_new(largest);
-    soak.incoming = process_alloc(largest + GUARD_BYTES);
+    buffers.largest = largest;
+    buffers.expected = pattern_new(largest);
+    buffers.outgoing = pattern_new(largest);
+    buffers.incoming = process_alloc(largest + GUARD_BYTES);
 }
 
 static void log_patterns(void)
@@ -270,17 +265,20 @@ static void log_patterns(void)
         return;
     Record record;
     log_begin(&record, "soak");
-    record_int(&record, "iterations", soak.iteration);
+    record_int(&record, "iterations", iteration);
     record_flag(&record, "memory_capped", soak.memory_capped);
+    resources_record_limits(&record, "limits");
     log_write(&record);
+    ageing_log();
+    sizes_log();
     for (int i = 0; i < PATTERNS; i++) {
         log_begin(&record, "pattern");
         record_text(&record, "name", patterns[i].name);
         record_int(&record, "bytes", patterns[i].bytes);
-        record_flag(&record, "fits", soak.tallies[i].extent > 0);
-        record_int(&record, "calls", soak.tallies[i].calls);
-        record_real(&record, "seconds", soak.tallies[i].seconds);
-        record_histogram(&record, "latency", &soak.tallies[i].latency);
+        record_flag(&record, "fits", tallies[i].extent > 0);
+        record_int(&record, "calls", tallies[i].pace.calls);
+        record_real(&record, "seconds", tallies[i].pace.seconds);
+        record_histogram(&record, "latency", &tallies[i].latency);
         log_write(&record);
     }
 }
@@ -301,9 +299,9 @@ static void lag_behind(double seconds, int64_t rss_limit)
 /* The last rank lags while the root broadcasts as many integers as the memory cap could queue. */
 static void measure_run_ahead(void)
 {
-    const Tally *tally = &soak.tallies[0];
+    const Tally *tally = &tallies[0];
     double seconds = fmin(0.1, job.stall / 4);
-    double in_time = seconds * (double)tally->calls / tally->seconds;
+    double in_time = seconds * (double)tally->pace.calls / tally->pace.seconds;
     int64_t offered =
         (int64_t)fmax(16, fmin(fmin(MAX_LEAD, in_time / 2), soak.memory / 2 / QUEUE_ENTRY_BYTES));
     int laggard = job.ranks - 1;
@@ -338,29 +336,52 @@ static void measure_run_ahead(void)
     log_write(&record);
 }
 
+static void run_cycle(void)
+{
+    double seconds = cycle_seconds();
+    if (job.ranks > 1) {
+        ageing_run(AGEING_SHARE * seconds, AGEING_SHARE * (job.duration - soak.elapsed));
+        sizes_run(SIZES_SHARE * seconds);
+        latency_measure(LATENCY_SHARE * seconds, buffers.outgoing, buffers.incoming,
+                        buffers.largest >= TIMED_LARGE_BYTES ? TIMED_LARGE_BYTES : 0);
+    }
+    for (int i = 0; i < PATTERNS; i++)
+        if (tallies[i].extent && !soak.memory_capped)
+            run_slice(i, false);
+}
+
+static void keep_soaking(void)
+{
+    for (int samples = 0; !soak.memory_capped;) {
+        run_cycle();
+        bool over = soak.memory_capped || soak.elapsed >= job.duration;
+        if (over || soak.elapsed - interval.began >= 0.9 * sample_period()) {
+            log_sample();
+            samples++;
+        }
+        if (over && (!soak.growing || samples >= LEAK_SAMPLES))
+            return;
+    }
+}
+
 static void run(void)
 {
+    soak_begin();
     prepare();
-    soak.began = soak.met_at = clock_now();
-    soak.asleep = pauses_time_asleep();
+    interval.queued_before = pauses_time_queued();
     for (int i = 0; i < PATTERNS; i++) {
-        if (soak.tallies[i].extent && !soak.memory_capped)
+        if (tallies[i].extent && !soak.memory_capped)
             run_slice(i, true);
         soak.first_rss = soak.rss;
     }
     soak.growing = false;
-    for (int samples = 0;;) {
-        bool over = soak.memory_capped || soak.elapsed >= job.duration;
-        if (over || soak.elapsed - interval.began >= sample_period()) {
-            log_sample();
-            samples++;
-        }
-        if (soak.memory_capped || (over && (!soak.growing || samples >= LEAK_SAMPLES)))
-            break;
-        for (int i = 0; i < PATTERNS && (over || soak.elapsed < job.duration); i++)
-            if (soak.tallies[i].extent && !soak.memory_capped)
-                run_slice(i, false);
-    }
+    if (job.ranks > 1)
+        ageing_begin();
+    if (soak.memory_capped)
+        log_sample();
+    keep_soaking();
+    if (job.ranks > 1)
+        ageing_end();
     log_patterns();
     if (job.ranks > 1 && !soak.memory_capped)
         measure_run_ahead();
@@ -372,11 +393,11 @@ static void run(void)
         exchange_among_all();
     for (int i = 0; i < PATTERNS; i++)
         if (patterns[i].strided)
-            CALL(MPI_Type_free, &soak.tallies[i].type);
+            CALL(MPI_Type_free, &tallies[i].type);
     launch_is_spent = soak.memory_capped;
-    free(soak.expected);
-    free(soak.outgoing);
-    free(soak.incoming);
+    free(buffers.expected);
+    free(buffers.outgoing);
+    free(buffers.incoming);
 }
 
 PROBE(.name = "bcast", .run = run, .last_words = log_patterns)

@@ -3,13 +3,16 @@
 #include "probes/harness/agree.h"
 #include "probes/harness/crew.h"
 #include "probes/harness/pattern.h"
+#include "probes/threads/cost.h"
+#include "probes/threads/races.h"
 
 #include <math.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define MAX_ROUND_SECONDS 0.25
+/* Of --duration. The rest goes to the races. */
+#define EVERYDAY_SHARE 0.5
 
 enum { WINDOW = 32, MAX_PAYLOAD = 6000, TAG_DATA = 1, TAG_CREDIT = 100, WORKERS = 4 };
 enum { WILDCARD_SENDERS = 2 };
@@ -292,7 +295,7 @@ static const Scenario scenarios[] = {
 static void run_scenario(const Scenario *scenario, double seconds)
 {
     int turns = scenario->in_turns && job.ranks_per_node > 1 ? 2 : 1;
-    int rounds = turns * (int)ceil(seconds / turns / MAX_ROUND_SECONDS);
+    int rounds = turns * (int)ceil(seconds / turns / CREW_ROUND_SECONDS);
     CrewResult total = {0};
     progress_phase(scenario->name, false);
     double began = clock_now();
@@ -316,6 +319,10 @@ static void run_scenario(const Scenario *scenario, double seconds)
 
 static void run(void)
 {
+    if (strcmp(job_text("level", ""), "plain") == 0) {
+        cost_log();
+        return;
+    }
     bool refused = granted_level != MPI_THREAD_MULTIPLE;
     Record record;
     if (refused && log_begin_fault(&record, "thread-level", "MPI_THREAD_MULTIPLE was not granted"))
@@ -335,7 +342,11 @@ static void run(void)
         CALL(MPI_Comm_dup, MPI_COMM_WORLD, &own[i]);
 
     for (int i = 0; i < COUNT_OF(scenarios); i++)
-        run_scenario(&scenarios[i], job.duration / COUNT_OF(scenarios));
+        run_scenario(&scenarios[i], EVERYDAY_SHARE * job.duration / COUNT_OF(scenarios));
+    if (!agree_any(log_has_fault())) {
+        cost_log();
+        races_run((1 - EVERYDAY_SHARE) * job.duration);
+    }
 
     for (int i = 0; i < WORKERS; i++)
         CALL(MPI_Comm_free, &own[i]);

@@ -54,7 +54,7 @@ static bool had_its_cases_in(const Document *other, const Document *document, co
 /* Whether the other run could have shown it. */
 static bool was_tested_in(const Document *other, const Document *document, const Finding *finding)
 {
-    if (finding->fault.names->len)
+    if (finding->fault.names->len && finding->probe && finding->probe->of_library)
         return had_its_cases_in(other, document, finding);
     g_autoptr(GPtrArray) hosts = finding->hosts->len ? hostlist_copy(finding->hosts)
                                                      : result_hosts_with(other->result, NODE_PASS);

@@ -12,7 +12,7 @@ export TOPOLOGIES ?= ../shared/topologies
 # A directory of failed jobs' output, whose index.tsv gives the cause and host of each.
 export MESSAGE_SAMPLES ?= ../shared/messages
 
-.PHONY: chaos bench fuzz sanitize tsan test fault-matrix healthy-runs test-mpis spoilt-calls test-tools unit-programs unit lint format lab-demo
+.PHONY: defects chaos bench fuzz sanitize tsan test fault-matrix healthy-runs test-mpis spoilt-calls test-tools unit-programs unit lint format lab-demo
 
 test-tools: all $(FAULT_LIBRARIES) $(TEST_PROGRAMS)
 unit-programs: $(UNIT_TESTS)
@@ -27,6 +27,10 @@ test-mpis:
 
 spoilt-calls: test-tools
 	@tests/mpis/spoil.sh $(BUILD)
+
+# DEFECTS may name some of those in tests/faults/defects.txt, and RETEST_TIME=0 saves time.
+defects: test-tools
+	@tests/faults/defects.sh $(BUILD)
 
 # SEEDS may give several seeds, FAULTS some of the names in tests/matrix/faults.sh, and STALL a
 # longer stall time for a busy machine.
@@ -90,7 +94,7 @@ $(BUILD)/tests/unit/%: tests/unit/%.c $(wildcard tests/unit/*.h) $(CORE) $(HARNE
 		$(LIBRARY_LIBS) $(PROBE_LIBS) -lcmocka -o $@
 
 # Not linked to MPI: LD_PRELOAD also brings it into mpidiag and the launchers.
-$(BUILD)/tests/faults/%.so: tests/faults/%.c tests/faults/fault.h $(BUILD)/mpi/flags
+$(BUILD)/tests/faults/%.so: tests/faults/%.c $(wildcard tests/faults/*.h) $(BUILD)/mpi/flags
 	@mkdir -p $(@D)
 	$(MPICC) $(TEST_FLAGS) -O1 -g -fPIC -c $< -o $@.o
 	$(CC) -shared -Wl,-z,lazy $@.o -ldl -o $@

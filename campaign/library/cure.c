@@ -145,8 +145,10 @@ static GPtrArray *admit(Trials *trials, const GPtrArray *variants)
         if (output)
             switches_learn(switches, output);
         Patient *patient = g_new(Patient, 1);
-        *patient = (Patient){variant, switches_for(switches, trials->run->library, variant), 0,
-                             IN_POOL, true};
+        *patient = (Patient){variant,
+                             switches_for(switches, trials->run->library,
+                                          variant->calls->len ? variant->calls->pdata[0] : ""),
+                             0, IN_POOL, true};
         variant->searched = !is_waiting(patient);
         g_ptr_array_add(patients, patient);
     }

@@ -140,6 +140,20 @@ static void reproduce_all(Trials *trials, const GPtrArray *variants)
         ((Variant *)chosen->pdata[i])->reproducer = states[i];
 }
 
+static void try_under(Trials *trials, const GPtrArray *variants, const char *block, bool threaded)
+{
+    g_autoptr(GArray) attempts = attempts_new();
+    FOR_EACH (Variant, variant, variants)
+        if (variant->failed_on->len && *variant->cure && !variant_is_local(variant))
+            attempts_add(attempts, variant, NULL, block);
+    trials->threaded = threaded;
+    trial_run(trials, attempts, 2);
+    trials->threaded = false;
+    FOR_EACH_ITEM (const Attempt, attempt, attempts)
+        *(threaded ? &attempt->variant->threaded_under_block : &attempt->variant->under_block) =
+            attempt->result;
+}
+
 static void save(const Trials *trials, const GPtrArray *variants, json_t *saved)
 {
     FOR_EACH (const Variant, variant, variants) {
@@ -150,6 +164,8 @@ static void save(const Trials *trials, const GPtrArray *variants, json_t *saved)
         set_flag(entry, "searched", variant->searched);
         set_text(entry, "cure", variant->cure);
         set_flag(entry, "cure_is_narrow", variant->cure_is_narrow);
+        set_int(entry, "under_block", variant->under_block);
+        set_int(entry, "threaded_under_block", variant->threaded_under_block);
         set_text(entry, "harmful", variant->harmful);
         set_text(entry, "harm", variant->harm);
         set_text(entry, "reproducer", reproducer_state_names[variant->reproducer]);
@@ -170,8 +186,12 @@ static void follow_up(Driver *driver, const Run *run)
         return;
     double seconds = field_number(driver->settings, "library.search_time");
     g_autoptr(GHashTable) harms = g_hash_table_new(NULL, NULL);
-    Trials trials = {driver, run, seconds_now() + (1 - 2 * CLOSING_SHARE) * seconds, harms,
-                     "trying the failing cases alone"};
+    Trials trials = {driver,
+                     run,
+                     seconds_now() + (1 - 2 * CLOSING_SHARE) * seconds,
+                     harms,
+                     "trying the failing cases alone",
+                     false};
     const char *scratch = say("%s/" LIBRARY_SCRATCH, driver->dir);
     g_mkdir_with_parents(scratch, 0777);
     g_autoptr(json_t) start = wide ? start_try(&trials, wide) : NULL;
@@ -181,9 +201,15 @@ static void follow_up(Driver *driver, const Run *run)
     doubt_all_local(&trials, variants);
     save(&trials, variants, saved);
     bool together = false;
-    set_text(saved, "settings", cure_search(&trials, variants, CLOSING_SHARE * seconds, &together));
+    const char *block = cure_search(&trials, variants, CLOSING_SHARE * seconds, &together);
+    set_text(saved, "settings", block);
     set_flag(saved, "tried_together", together);
     trials.until = seconds_now() + CLOSING_SHARE * seconds;
+    trials.caption = "trying the cures together";
+    if (*block) {
+        try_under(&trials, variants, block, false);
+        try_under(&trials, variants, block, true);
+    }
     g_autoptr(Value) told = value_from_json(start);
     g_autoptr(Variant) early = told ? record_variant(wide, told) : NULL;
     if (early)

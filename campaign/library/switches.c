@@ -191,10 +191,9 @@ static void toggle_components(GArray *candidates, const Switches *switches, cons
     }
 }
 
-GArray *switches_for(const Switches *switches, const char *library, const Variant *variant)
+GArray *switches_for(const Switches *switches, const char *library, const char *function)
 {
     GArray *candidates = g_array_new(FALSE, FALSE, sizeof(Candidate));
-    const char *function = variant->calls->len ? variant->calls->pdata[0] : "";
     FOR_EACH_ITEM (const Entry, entry, switches->entries) {
         if (!g_regex_match_simple(entry->library, library, G_REGEX_CASELESS, 0) ||
             !g_regex_match_simple(entry->calls, function, G_REGEX_CASELESS, 0))

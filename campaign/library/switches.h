@@ -22,7 +22,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Switches, switches_free)
 void switches_learn(Switches *switches, const char *output);
 
 /* Candidate, in the order of the table. */
-GArray *switches_for(const Switches *switches, const char *library, const Variant *variant);
+GArray *switches_for(const Switches *switches, const char *library, const char *function);
 
 /* Both together, or NULL if they contradict each other. Lists of exclusions add up. */
 const char *settings_join(const char *first, const char *second);

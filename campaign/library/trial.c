@@ -97,12 +97,8 @@ static void start_once(Launch *launch, GPtrArray *argv, const char *settings, do
     g_autofree char *host_file = launcher_host_file(&launcher, launch->plan, driver->allocation);
     if (host_file)
         rundir_write(launch->dir, STEPDIR_HOSTS, host_file, NULL);
+    launch->plan->settings = settings;
     g_auto(GStrv) env = launcher_environment(&launcher, launch->plan);
-    g_auto(GStrv) words = g_strsplit(settings, " ", -1);
-    for (char **word = words; *word; word++) {
-        g_auto(GStrv) parts = g_strsplit(*word, "=", 2);
-        env = g_environ_setenv(env, parts[0], parts[1], TRUE);
-    }
     Supervision how = {
         .output_path = say("%s/" STEPDIR_OUTPUT, launch->dir),
         .silence = silence + startup_allowance(step_ranks(launch->plan)),
@@ -132,8 +128,9 @@ static void start(Launch *launch, GPtrArray *argv, const char *settings, double 
 static void start_probe(Launch *launch, const Step *home, const char *mode, const char *settings,
                         int patience)
 {
-    launch->plan->argument = say("%s mode=%s patience=%d home=../../../../../%s",
-                                 library_arguments(&launch->scratch), mode, patience, home->dir);
+    launch->plan->argument =
+        say("%s mode=%s patience=%d home=../../../../../%s%s", library_arguments(&launch->scratch),
+            mode, patience, home->dir, launch->trials->threaded ? " level=multiple" : "");
     g_autoptr(GPtrArray) argv = step_command(&launch->scratch, launch->plan, NULL);
     start(launch, argv, settings, launch->plan->stall + 2);
 }

@@ -11,11 +11,10 @@ typedef struct {
     double until;
     GHashTable *harms; /* what rechecks have found */
     const char *caption;
+    bool threaded; /* its launches ask for MPI_THREAD_MULTIPLE */
 } Trials;
 
 enum { TRIALS_AT_ONCE = 4 };
-
-typedef enum { TRIED_NOT, TRIED_PASS, TRIED_FAIL } Tried;
 
 bool trials_may_go_on(const Trials *trials);
 

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { MAX_PATTERNS = 32, MAX_SAMPLES = 160 };
+enum { MAX_PATTERNS = 32, MAX_SAMPLES = 160, MAX_SERIES = 32 };
 
 typedef struct {
     const char *name;
@@ -20,14 +20,59 @@ typedef struct {
     double rss;
     double stalls;
     double longest;
+    double queued;
+    double small_last_us;
+    double large_last_us;
     Histogram latency;
 } Sample;
 
 typedef struct {
     Pattern patterns[MAX_PATTERNS];
     Sample samples[MAX_SAMPLES];
+    Histogram small_to_last;
+    Histogram large_to_last;
     bool any;
 } Soak;
+
+/* Returns the median in microseconds, or 0. */
+static double fold_times(Histogram *all, const Value *logged)
+{
+    Histogram own = {0};
+    record_merge_histogram(&own, logged);
+    record_merge_histogram(all, logged);
+    return histogram_percentile(&own, 0.5) / 1000;
+}
+
+static void fold_rates(BcastResult *result, const Value *record)
+{
+    FOR_EACH_MEMBER (rate, get_value(record, "rates")) {
+        const char *name = intern(rate->key ? rate->key : "");
+        Series *own = NULL;
+        if (!result->rates)
+            result->rates = g_ptr_array_new_with_free_func((GDestroyNotify)series_free);
+        FOR_EACH (Series, series, result->rates)
+            own = series->name == name ? series : own;
+        if (!own && result->rates->len < MAX_SERIES)
+            g_ptr_array_add(result->rates, own = series_new(name));
+        Reading reading = {(float)get_number(record, "elapsed"), (float)value_number(rate)};
+        if (own && reading.value > 0 && own->readings->len < MAX_SAMPLES)
+            g_array_append_val(own->readings, reading);
+    }
+}
+
+static void fold_resources(Rank *rank, const Value *record)
+{
+    Resource kind = 0;
+    FOR_EACH_MEMBER (amount, get_value(record, "resources")) {
+        if (kind == HELD_KINDS)
+            break;
+        if (!rank->held[kind])
+            rank->held[kind] = g_array_new(FALSE, FALSE, sizeof(Reading));
+        Reading reading = {(float)get_number(record, "elapsed"), (float)value_number(amount)};
+        g_array_append_val(rank->held[kind], reading);
+        kind++;
+    }
+}
 
 static void fold_sample(Soak *soak, Rank *rank, const Value *record)
 {
@@ -44,7 +89,15 @@ static void fold_sample(Soak *soak, Rank *rank, const Value *record)
     sample->rss = fmax(sample->rss, get_number(record, "rss"));
     sample->stalls = fmax(sample->stalls, get_number(record, "stalls"));
     sample->longest = fmax(sample->longest, get_number(record, "longest_s"));
+    sample->queued = fmax(sample->queued, get_number(record, "queued"));
     record_merge_histogram(&sample->latency, get_value(record, "latency"));
+    fold_resources(rank, record);
+    if (rank->rank == 0) {
+        sample->small_last_us =
+            fold_times(&soak->small_to_last, get_value(record, "small_to_last"));
+        sample->large_last_us =
+            fold_times(&soak->large_to_last, get_value(record, "large_to_last"));
+    }
 }
 
 static void fold_pattern(Soak *soak, const Value *record)
@@ -62,6 +115,16 @@ static void fold_pattern(Soak *soak, const Value *record)
     record_merge_histogram(&pattern->latency, get_value(record, "latency"));
 }
 
+static void fold_age(BcastResult *result, const Value *record)
+{
+    Age age = {get_interned(record, "name"), get_number(record, "calls"),
+               get_number(record, "seconds")};
+    if (!result->ages)
+        result->ages = g_array_new(FALSE, FALSE, sizeof(Age));
+    if (result->ages->len < MAX_SERIES)
+        g_array_append_val(result->ages, age);
+}
+
 static void fold(Intake *intake, Rank *rank, const Value *record)
 {
     Soak *soak = intake->folded;
@@ -69,6 +132,13 @@ static void fold(Intake *intake, Rank *rank, const Value *record)
     soak->any = true;
     if (get_is(record, "rec", "sample")) {
         fold_sample(soak, rank, record);
+        fold_rates(result, record);
+        result->seconds = fmax(result->seconds, get_number(record, "elapsed"));
+    } else if (get_is(record, "rec", "aged")) {
+        fold_age(result, record);
+    } else if (get_is(record, "rec", "sizes")) {
+        result->largest = get_number(record, "largest");
+        result->largest_that_fits = get_number(record, "cap");
     } else if (get_is(record, "rec", "pattern")) {
         fold_pattern(soak, record);
         result->too_large |= !get_flag(record, "fits");
@@ -77,6 +147,9 @@ static void fold(Intake *intake, Rank *rank, const Value *record)
     } else if (get_is(record, "rec", "soak")) {
         rank->iteration = MAX(rank->iteration, get_int(record, "iterations"));
         result->memory_capped |= get_flag(record, "memory_capped");
+        const Value *limit = value_first(get_value(record, "limits"));
+        for (Resource kind = 0; kind < HELD_KINDS && limit; kind++, limit = limit->next)
+            result->limits[kind] = value_number(limit);
     } else if (get_is(record, "rec", "run_ahead")) {
         result->offered = get_number(record, "offered");
         result->lead = fmax(result->lead, get_number(record, "lead"));
@@ -119,7 +192,10 @@ static void keep_sample(Step *step, const Sample *sample)
                        histogram_percentile(&sample->latency, 0.99) / 1000,
                        sample->rss / 0x1p20,
                        sample->stalls,
-                       sample->longest};
+                       sample->longest,
+                       sample->queued,
+                       sample->small_last_us,
+                       sample->large_last_us};
     g_array_append_val(step->results.bcast.samples, kept);
     step->results.bcast.stalls += sample->stalls;
     Value *entry = put_map(put_list(step->metrics, "series"), NULL);
@@ -152,6 +228,30 @@ static void measure_samples(Step *step, const Soak *soak)
     put_number(step->metrics, "rss_mib", rss > 0 ? rss / 0x1p20 : NAN);
 }
 
+static void measure_ageing(Value *metrics, const BcastResult *result)
+{
+    FOR_EACH_ITEM (const Age, age, result->ages) {
+        Value *entry = put_map(put_list(metrics, "aged"), NULL);
+        put_text(entry, "name", age->name);
+        put_number(entry, "calls", age->calls);
+        put_number(entry, "calls_per_s", age->calls / age->seconds);
+    }
+    if (result->largest > 0)
+        put_int(metrics, "largest_bytes", (gint64)fmin(result->largest, 1e18));
+}
+
+static void measure_to_last(Value *metrics, const Soak *soak)
+{
+    if (histogram_total(&soak->small_to_last)) {
+        put_number(metrics, "latency_us", histogram_percentile(&soak->small_to_last, 0.5) / 1000);
+        put_number(metrics, "latency_p99_us",
+                   histogram_percentile(&soak->small_to_last, 0.99) / 1000);
+    }
+    if (histogram_total(&soak->large_to_last))
+        put_number(metrics, "mib_latency_us",
+                   histogram_percentile(&soak->large_to_last, 0.5) / 1000);
+}
+
 static void finish(Intake *intake)
 {
     const Soak *soak = intake->folded;
@@ -162,7 +262,11 @@ static void finish(Intake *intake)
     gint64 iterations = 0;
     FOR_EACH_RANK (rank, step)
         iterations = MAX(iterations, rank->iteration);
+    FOR_EACH_ITEM (const Age, age, result->ages)
+        iterations += (gint64)CLAMP(age->calls, 0, 1e15);
     put_int(step->metrics, "iterations", iterations);
+    measure_ageing(step->metrics, result);
+    measure_to_last(step->metrics, soak);
     measure_samples(step, soak);
     put_flag(step->metrics, "memory_capped", result->memory_capped);
     measure_patterns(step->metrics, soak);
@@ -175,9 +279,12 @@ static void finish(Intake *intake)
 }
 
 static const Column columns[] = {
-    {"checked", "iterations", "", SENSE_NONE, 0}, {"int p50", "p50_us", "us", SENSE_LESS, 0.5},
-    {"p99", "p99_us", "us", SENSE_NONE, 0},       {"1 MiB", "mib_per_s", "/s", SENSE_MORE, 0.5},
-    {"stalls", "stalls", "", SENSE_NONE, 0},      {0},
+    {"checked", "iterations", "", SENSE_NONE, 0},
+    {"8 B to last", "latency_us", "us", SENSE_LESS, 0.5},
+    {"p99", "latency_p99_us", "us", SENSE_NONE, 0},
+    {"1 MiB", "mib_per_s", "/s", SENSE_MORE, 0.5},
+    {"stalls", "stalls", "", SENSE_NONE, 0},
+    {0},
 };
 
 const Reader bcast_reader = {columns, finish, fold, sizeof(Soak)};

@@ -28,7 +28,8 @@ static bool is_result(const Value *record, const char *name, const Search *searc
 /* The smallest among the nodes counts, since that is the one a program has to live with. */
 static void take_limits(const Search *search)
 {
-    static const char *const variants[] = {"send", "isend", "send_outside", "isend_outside", NULL};
+    static const char *const variants[] = {"send",          "isend",        "send_outside",
+                                           "isend_outside", "send_strided", NULL};
     EagerResult *result = search->result;
     result->of_nodes = g_array_new(FALSE, FALSE, sizeof(Limit));
     FOR_EACH (const Value, record, search->intake->records) {
@@ -37,9 +38,10 @@ static void take_limits(const Search *search)
             !get_flag(record, "settled"))
             continue;
         double bytes = fmin(get_number(record, "bytes"), 1e18);
-        result->searched = fmin(get_number(record, "searched"), 1e18);
+        double searched = fmin(get_number(record, "searched"), 1e18);
+        result->searched = fmax(result->searched, searched);
         Limit limit = {record_rank(search->intake->step, record, "rank"),
-                       bytes >= result->searched ? INFINITY : bytes};
+                       bytes >= searched ? INFINITY : bytes};
         if (!result->smallest[variant].sender || limit.bytes < result->smallest[variant].bytes)
             result->smallest[variant] = limit;
         if (variant == LIMIT_SEND)
@@ -49,7 +51,7 @@ static void take_limits(const Search *search)
 
 static void show_limit(const Search *search, LimitVariant variant)
 {
-    static const char *const stems[] = {"", "isend_", "outside_", "isend_outside_"};
+    static const char *const stems[] = {"", "isend_", "outside_", "isend_outside_", "strided_"};
     const Limit *limit = &search->result->smallest[variant];
     const char *key = metric(search, say("%sbytes", stems[variant]));
     put_text(search->metrics, key, NULL);
@@ -171,9 +173,74 @@ static void take_outstanding(const Search *search)
     }
 }
 
+static int count_cliffs_after(const Search *search, double bytes)
+{
+    int count = 0;
+    FOR_EACH (const Value, record, search->intake->records)
+        FOR_EACH_MEMBER (cliff,
+                         is_result(record, "cliffs", search) ? get_value(record, "after") : NULL)
+            count += value_number(cliff) == bytes;
+    return count;
+}
+
+/* Those that most senders saw. The first few senders are enough to propose them. */
+static void take_cliffs(const Search *search)
+{
+    enum { PROPOSERS = 4 };
+    EagerResult *result = search->result;
+    g_autoptr(GArray) proposed = values_new();
+    int senders = 0;
+    FOR_EACH (const Value, record, search->intake->records) {
+        if (is_result(record, "checked", search))
+            result->checked += get_number(record, "messages");
+        if (is_result(record, "cliffs", search) && senders++ < PROPOSERS)
+            FOR_EACH_MEMBER (cliff, get_value(record, "after"))
+                if (proposed->len < 64)
+                    values_add(proposed, value_number(cliff));
+    }
+    values_median(proposed);
+    result->cliffs = values_new();
+    double last = -1;
+    FOR_EACH_ITEM (const double, bytes, proposed) {
+        if (*bytes != last && 2 * count_cliffs_after(search, *bytes) >= senders) {
+            values_add(result->cliffs, *bytes);
+            put_number(put_list(search->metrics, metric(search, "cliffs")), NULL, *bytes);
+        }
+        last = *bytes;
+    }
+    if (senders)
+        put_number(search->metrics, metric(search, "checked"), result->checked);
+}
+
+static void take_floods(const Intake *intake)
+{
+    enum { MAX_FLOODS = 8 };
+    GArray *floods = g_array_new(FALSE, FALSE, sizeof(Flood));
+    Flood aborted = {.aborted = true};
+    FOR_EACH (const Value, record, intake->records) {
+        if (get_is(record, "rec", "flood_abort"))
+            aborted.messages += get_number(record, "messages");
+        if (!get_is(record, "rec", "flood") || floods->len == MAX_FLOODS)
+            continue;
+        Flood flood = {.senders = get_int_or(record, "senders", 1),
+                       .blocking = get_flag(record, "blocking"),
+                       .between_nodes = get_flag(record, "between_nodes"),
+                       .blocked = get_flag(record, "blocked"),
+                       .messages = get_number(record, "messages"),
+                       .growth = get_number(record, "growth"),
+                       .idle_match_us = get_number(record, "idle_match_us"),
+                       .full_match_us = get_number(record, "full_match_us")};
+        g_array_append_val(floods, flood);
+    }
+    if (aborted.messages > 0)
+        g_array_append_val(floods, aborted);
+    intake->step->results.floods = floods;
+}
+
 static void finish(Intake *intake)
 {
     Step *step = intake->step;
+    take_floods(intake);
     for (Route route = 0; route < ROUTES; route++) {
         Search search = {intake, route == WITHIN_NODE ? "intra" : "inter",
                          &step->results.eager[route], step->metrics};
@@ -187,6 +254,7 @@ static void finish(Intake *intake)
         name_setting(&search);
         take_latencies(&search);
         take_outstanding(&search);
+        take_cliffs(&search);
     }
 }
 

@@ -22,6 +22,9 @@ static void take_trials(Variant *variant, const json_t *trials)
     variant->searched = field_flag(trials, "searched");
     variant->cure = intern(field_text(trials, "cure"));
     variant->cure_is_narrow = field_flag(trials, "cure_is_narrow");
+    variant->under_block = CLAMP(field_int_or(trials, "under_block", 0), TRIED_NOT, TRIED_FAIL);
+    variant->threaded_under_block =
+        CLAMP(field_int_or(trials, "threaded_under_block", 0), TRIED_NOT, TRIED_FAIL);
     variant->harmful = intern(field_text(trials, "harmful"));
     variant->harm = intern(field_text(trials, "harm"));
     variant->reproducer = name_index(reproducer_state_names, field_text(trials, "reproducer")) %

@@ -151,6 +151,11 @@ static void finish(Intake *intake)
 {
     g_autoptr(GHashTable) first_words = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     intake->step->results.starved = g_ptr_array_new();
+    if (strstr(intake->step->argument, MEASURE_ANEW))
+        FOR_EACH (Pair, pair, intake->run->cluster->pairs)
+            if (nodes_contain(intake->step->members, pair->a) &&
+                nodes_contain(intake->step->members, pair->b))
+                memset(pair->speeds, 0, sizeof pair->speeds);
     FOR_EACH (const Value, record, intake->records) {
         const Rank *rank = record_rank(intake->step, record, "rank");
         Node *node = record_node(intake, record, "rank");

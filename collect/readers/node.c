@@ -7,6 +7,8 @@
 static void take_speed(const Intake *intake, Node *node, const Value *record)
 {
     bool alone = intake->step->alone;
+    if (strstr(intake->step->argument, MEASURE_ANEW))
+        memset(node->speeds, 0, sizeof node->speeds);
     speed_add(&node->speeds[NODE_COMPUTE], get_number(record, "compute_mops"), alone);
     speed_add(&node->speeds[NODE_MEMORY], get_number(record, "memory_mb_per_s"), alone);
     if (!intake->run->shared)

@@ -1,6 +1,6 @@
 #include "collect/reader.h"
 
-enum { MAX_SCENARIOS = 16 };
+enum { MAX_SCENARIOS = 24 };
 
 typedef struct {
     const char *name;
@@ -11,9 +11,24 @@ typedef struct {
     double cpu_seconds;
 } Scenario;
 
+static void take_cost(Step *step, const Value *record)
+{
+    bool within = get_is(record, "path", "intra");
+    LevelCost *cost = &step->results.threads.costs[within ? WITHIN_NODE : BETWEEN_NODES];
+    cost->latency_us = get_number(record, "latency_us");
+    cost->messages_per_s = get_number(record, "messages_per_s");
+    cost->tcp = get_flag(record, "tcp");
+    for (int i = 0; i < FEATURES; i++)
+        cost->offers[i] = get_flag(record, feature_names[i]);
+    put_number(step->metrics, within ? "intra_node_latency_us" : "inter_node_latency_us",
+               cost->latency_us);
+}
+
 static void fold(Intake *intake, Rank *rank, const Value *record)
 {
     (void)rank;
+    if (get_is(record, "rec", "cost"))
+        take_cost(intake->step, record);
     Scenario *all = intake->folded;
     Scenario *scenario = all;
     while (scenario->name && !get_is(record, "name", scenario->name))
@@ -32,10 +47,13 @@ static void finish(Intake *intake)
 {
     Step *step = intake->step;
     Value *metrics = step->metrics;
+    ThreadsResult *result = &step->results.threads;
     double operations = 0;
     double ratio = 0;
     bool parallel = false;
     for (const Scenario *scenario = intake->folded; scenario->name; scenario++) {
+        if (!(scenario->seconds > 0))
+            continue;
         double rate = scenario->operations / scenario->seconds;
         Value *entry = put_map(put_list(metrics, "scenarios"), NULL);
         put_text(entry, "name", scenario->name);
@@ -54,7 +72,10 @@ static void finish(Intake *intake)
         parallel |= scenario->parallel;
         put_number(metrics, "operations", operations);
         put_flag(metrics, "parallel", parallel);
-        step->results.threads = (ThreadsResult){true, parallel, ratio};
+        result->measured = true;
+        result->parallel = parallel;
+        result->rate_ratio = ratio;
+        result->operations = operations;
     }
 }
 

@@ -98,3 +98,23 @@ enum { AGREEING_PER_ODD_ONE = 3, LARGEST_COUNT_OF_TWO = 16 };
 /* More nodes than this with one kind of fault share a cause, which draining them would not cure.
  * So do most of a run's nodes, unless they are this few. */
 enum { MOST_WITH_OWN_FAULTS = 8, NEVER_MOST = 2 };
+
+/* --- Soaks --- */
+
+/* A virtual CPU that moves away from its peer's cache costs small broadcasts a good part of their
+ * rate for seconds on end. So a fall must be to less than this share, or in a soak that is too
+ * short to outlast such spells to less than the second. */
+#define FALLEN_SHARE 0.5
+#define FALLEN_SHARE_IF_SHORT 0.2
+#define SHORT_SOAK_SECONDS 5.0
+
+/* Load explains a fall if ranks got less than this share of the CPU time that they got before. */
+#define CPU_SHARE_UNDER_LOAD 0.85
+
+/* A fresh launch shows in this time whether it is still slow. A soak is repeated whole only if it
+ * is shorter than the second; a fall that lasts a quarter of a longer one stands by itself. */
+#define FRESH_SOAK_SECONDS 2.0
+#define LONGEST_REPEATED_SOAK 90.0
+
+/* Libraries connect to a peer when they first need it, which takes each of these a few more. */
+enum { LEAST_LEAKED = 4, HELD_PER_PEER = 2, LEAST_LEAKED_BYTES = 256 << 10 };

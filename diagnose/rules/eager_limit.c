@@ -15,11 +15,40 @@ static const char *say_limit(const EagerResult *result, LimitVariant variant)
                                  : say("%.0f bytes", limit->bytes);
 }
 
-static const char *say_setting(const EagerResult *result)
+/* The limit under another value of the setting; NAN where that was not tried. */
+static double limit_when_tried(const Run *run, const char *setting, Route route)
 {
-    return !result->setting         ? ""
-           : result->configured > 0 ? say("; %s is %.0f", result->setting, result->configured)
-                                    : say("; see %s", result->setting);
+    FOR_EACH (const Step, control, run->controls) {
+        const Limit *limit = &control->results.eager[route].smallest[LIMIT_SEND];
+        if (same(control->argument, CONTROL_LIMIT) && strstr(control->settings, setting) &&
+            limit->sender)
+            return limit->bytes;
+    }
+    return NAN;
+}
+
+/* Libraries list settings that have no effect, so only a trial shows which one moves it. */
+static const char *say_setting(const Run *run, Finding *finding, const EagerResult *result,
+                               Route route)
+{
+    double tried = result->setting ? limit_when_tried(run, result->setting, route) : NAN;
+    if (isnan(tried) || tried == result->smallest[LIMIT_SEND].bytes)
+        return "";
+    put_text(finding->evidence, "setting", result->setting);
+    put_number(finding->evidence, "bytes_when_halved", tried);
+    return say("; %s moves it", result->setting);
+}
+
+static void state_cliffs(Finding *finding, const EagerResult *result)
+{
+    g_autoptr(GPtrArray) sizes = g_ptr_array_new();
+    FOR_EACH_ITEM (const double, bytes, result->cliffs)
+        g_ptr_array_add(sizes, (gpointer)say("%.0f", *bytes));
+    if (sizes->len)
+        finding_detail(finding, "Latency leaps after %s bytes.", say_list(sizes, 0));
+    if (result->checked > 0)
+        finding_detail(finding, "%s messages on either side of such sizes were checked.",
+                       say_number(result->checked));
 }
 
 static void state_limit(Diagnosis *diagnosis, const Step *step, Route route)
@@ -37,7 +66,8 @@ static void state_limit(Diagnosis *diagnosis, const Step *step, Route route)
     else
         finding->summary =
             say("Two ranks that both send more than %s first will deadlock here (%s%s).",
-                say_limit(result, LIMIT_SEND), routes[route], say_setting(result));
+                say_limit(result, LIMIT_SEND), routes[route],
+                say_setting(diagnosis->run, finding, result, route));
     finding_detail(finding,
                    "For MPI_Isend: %s. With the receiver outside MPI: %s, and for MPI_Isend %s.",
                    say_limit(result, LIMIT_ISEND), say_limit(result, LIMIT_OUTSIDE),
@@ -45,9 +75,17 @@ static void state_limit(Diagnosis *diagnosis, const Step *step, Route route)
     if (result->above_limit_us > 0)
         finding_detail(finding, "Latency is %s us at the limit and %s us one byte above.",
                        say_number(result->at_limit_us), say_number(result->above_limit_us));
-    if (result->outstanding_known)
-        finding_detail(finding, "%s %" G_GINT64_FORMAT " small sends can be outstanding.",
-                       result->outstanding_blocks ? "Only" : "At least", result->outstanding);
+    if (result->smallest[LIMIT_STRIDED].sender)
+        finding_detail(finding, "For non-contiguous data: %s.",
+                       isinf(result->smallest[LIMIT_STRIDED].bytes)
+                           ? "no limit found"
+                           : say_limit(result, LIMIT_STRIDED));
+    state_cliffs(finding, result);
+    if (result->outstanding_blocks)
+        finding_detail(finding,
+                       "Small sends wait after %" G_GINT64_FORMAT
+                       " only while the receiver stays outside MPI.",
+                       result->outstanding);
     put_text(finding->evidence, "path", routes[route]);
     put_text(finding->evidence, "bytes", NULL);
     if (isfinite(bytes) && bytes >= 0)

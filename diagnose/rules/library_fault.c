@@ -56,6 +56,18 @@ static bool is_aftermath(const Variant *variant)
     return false;
 }
 
+/* The standard does not say that unsigned numbers wrap, as they do in C. */
+static const char *say_breach(const Variant *variant)
+{
+    if (variant->symptom == CASE_WRONG &&
+        g_regex_match_simple("-(sum|prod)-(u|.*unsigned).*extreme", variant->name, 0, 0))
+        return say(
+            "Section %s of MPI 4.0 leaves overflow open, but C wraps, and so does the library "
+            "for other counts or types: it is inconsistent.",
+            variant->section);
+    return say("That is against section %s of MPI 4.0.", variant->section);
+}
+
 static void report_fault(Diagnosis *diagnosis, const GPtrArray *group)
 {
     const Variant *first = group->pdata[0];
@@ -85,10 +97,14 @@ static void report_fault(Diagnosis *diagnosis, const GPtrArray *group)
     }
     finding->fault.cure = first->cure;
     finding->summary = say_fault(first);
-    finding_detail(finding, "That is against section %s of MPI 4.0. %d case%s showed it%s.",
-                   first->section, cases, plural(cases),
+    finding_detail(finding, "%s %d case%s showed it%s.", say_breach(first), cases, plural(cases),
                    finding->fault.calls->len > 1 ? say(", in %s", say_list(finding->fault.calls, 0))
                                                  : "");
+    if (first->under_block == TRIED_FAIL)
+        finding_detail(finding,
+                       "Its cure is not in the closing block, since it clashes with another.");
+    else if (first->threaded_under_block == TRIED_FAIL)
+        finding_detail(finding, "At MPI_THREAD_MULTIPLE it fails under the closing block too.");
     if (first->tries != STEADY_TRIES)
         finding_detail(finding, first->tries ? "It does not fail every time."
                                              : "It failed once, and not when it was repeated.");
@@ -264,12 +280,61 @@ static void list_coverage(Diagnosis *diagnosis)
                               say("The MPI library itself (%s): " COMMAND, say_list(missing, 0)));
 }
 
+/* A silent wrong result is worst, and the more so the plainer its call. */
+static int urgency_of(const GPtrArray *group)
+{
+    const Variant *first = group->pdata[0];
+    int conditions = 0;
+    for (const char *at = first->name; *at; at++)
+        conditions += *at == '-';
+    bool is_blocking =
+        first->calls->len && !g_regex_match_simple("^MPIX?_(I|R[a-z]*(put|get|acc)|File_i)|_init$",
+                                                   first->calls->pdata[0], 0, 0);
+    return 1000 * (first->symptom == CASE_WRONG) +
+           100 * (first->step->probe->id == PROBE_COLLECTIVES) + 20 * is_blocking - conditions;
+}
+
+static int compare_urgency(gconstpointer a, gconstpointer b)
+{
+    return urgency_of(*(GPtrArray *const *)b) - urgency_of(*(GPtrArray *const *)a);
+}
+
+static void note_what_remains(Diagnosis *diagnosis, const GPtrArray *groups)
+{
+    g_autoptr(GPtrArray) remaining = g_ptr_array_new();
+    g_autoptr(GPtrArray) threaded = g_ptr_array_new();
+    bool tried = false;
+    FOR_EACH (const GPtrArray, group, groups) {
+        const Variant *first = group->pdata[0];
+        tried |= first->under_block != TRIED_NOT;
+        if (!variant_is_unproven(first) && !is_aftermath(first) && first->under_block != TRIED_PASS)
+            g_ptr_array_add(remaining, (gpointer)first->name);
+        else if (first->threaded_under_block == TRIED_FAIL)
+            g_ptr_array_add(threaded, (gpointer)first->name);
+    }
+    if (!tried)
+        return;
+    Finding *finding = diagnosis_add(diagnosis, CODE_CURES, SEVERITY_INFO, NULL);
+    finding->summary =
+        remaining->len
+            ? say("Under the closing block of settings, %u fault%s remain%s: %s.", remaining->len,
+                  plural(remaining->len), remaining->len == 1 ? "s" : "", say_list(remaining, 0))
+            : "Under the closing block of settings, no fault remains.";
+    if (threaded->len)
+        finding->summary = say("%s At MPI_THREAD_MULTIPLE these fail under it too: %s.",
+                               finding->summary, say_list(threaded, 0));
+    put_texts(finding->evidence, "remaining", remaining);
+    put_texts(finding->evidence, "remaining_with_threads", threaded);
+}
+
 void rule_library_fault(Diagnosis *diagnosis)
 {
     g_autoptr(GPtrArray) variants = variants_of(diagnosis->run->steps);
     g_autoptr(GPtrArray) groups = variants_group(variants);
+    g_ptr_array_sort(groups, compare_urgency);
     FOR_EACH (const GPtrArray, group, groups)
         report_fault(diagnosis, group);
+    note_what_remains(diagnosis, groups);
     report_local(diagnosis, variants, CODE_CORRUPTION);
     report_local(diagnosis, variants, CODE_CRASH);
     report_local(diagnosis, variants, CODE_HANG);

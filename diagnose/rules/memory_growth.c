@@ -1,36 +1,9 @@
 #include "diagnose/engine/tuning.h"
 #include "diagnose/rules/rules.h"
 
-enum { PARTS = 4 };
-
 static Reading sample_at(const Rank *rank, guint index)
 {
     return g_array_index(rank->memory, Reading, index);
-}
-
-/* Pools and caches fill early, or in a few jumps. A leak raises the floor of every quarter of
- * the soak after its warm-up. Returns the bytes gained, or 0. */
-static double steady_growth(const Rank *rank)
-{
-    guint samples = rank->memory->len;
-    /* The closing sample may follow the one before too soon to show anything. */
-    if (samples > PARTS + 1 &&
-        2 * (sample_at(rank, samples - 1).at - sample_at(rank, samples - 2).at) <
-            sample_at(rank, samples - 2).at - sample_at(rank, samples - 3).at)
-        samples--;
-    guint warm_up = samples / 4;
-    guint count = samples - warm_up;
-    if (count < PARTS)
-        return 0;
-    float floors[PARTS] = {G_MAXFLOAT, G_MAXFLOAT, G_MAXFLOAT, G_MAXFLOAT};
-    for (guint i = 0; i < count; i++)
-        floors[i * PARTS / count] =
-            MIN(floors[i * PARTS / count], sample_at(rank, warm_up + i).value);
-    float gained = floors[PARTS - 1] - floors[0];
-    for (int i = 1; i < PARTS; i++)
-        if (floors[i] - floors[i - 1] < gained / (3 * PARTS))
-            return 0;
-    return gained;
 }
 
 void rule_memory_growth(Diagnosis *diagnosis, const Step *step)
@@ -46,7 +19,7 @@ void rule_memory_growth(Diagnosis *diagnosis, const Step *step)
             continue;
         double last = sample_at(rank, rank->memory->len - 1).value;
         double gained = last - sample_at(rank, 0).value;
-        if (capped ? gained <= POOL_FACTOR * least : steady_growth(rank) <= least)
+        if (capped ? gained <= POOL_FACTOR * least : readings_steady_growth(rank->memory) <= least)
             continue;
         symptom = symptom ? symptom : diagnosis_add_symptom(diagnosis, CODE_MEMORY_GROWTH, step);
         symptom_accuse(diagnosis, symptom, rank, SIGN_FIRM);

@@ -4,6 +4,8 @@
 
 enum { MAX_VALUES = 8, EAGER_POLLS = 200 };
 
+MPI_Comm harness_comm = MPI_COMM_WORLD;
+
 void await_request(MPI_Request *request, WaitStyle style)
 {
     if (style == WAIT_BUSY) {
@@ -26,7 +28,7 @@ static void receive_values(double *values, int count, int peer, WaitStyle style)
 {
     MPI_Request request;
     int bytes = count * (int)sizeof *values;
-    CALL_WITH(peer, bytes, MPI_Irecv, values, count, MPI_DOUBLE, peer, HARNESS_TAG, MPI_COMM_WORLD,
+    CALL_WITH(peer, bytes, MPI_Irecv, values, count, MPI_DOUBLE, peer, HARNESS_TAG, harness_comm,
               &request);
     progress_call(style == WAIT_BUSY ? "MPI_Wait" : "MPI_Test", peer, bytes);
     await_request(&request, style);
@@ -35,7 +37,7 @@ static void receive_values(double *values, int count, int peer, WaitStyle style)
 static void send_values(const double *values, int count, int peer)
 {
     CALL_WITH(peer, count * (int64_t)sizeof *values, MPI_Send, values, count, MPI_DOUBLE, peer,
-              HARNESS_TAG, MPI_COMM_WORLD);
+              HARNESS_TAG, harness_comm);
 }
 
 void agree_max(double *values, int count, WaitStyle style)

@@ -7,6 +7,9 @@
 /* Tags from here up belong to the harness on MPI_COMM_WORLD. */
 enum { HARNESS_TAG = 32000 };
 
+/* Where they travel: on the world, unless a probe needs that to itself. */
+extern MPI_Comm harness_comm;
+
 /* How a rank waits: inside the library, or asleep between polls to leave its CPU to others. */
 typedef enum { WAIT_BUSY, WAIT_POLITE } WaitStyle;
 

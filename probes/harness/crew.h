@@ -7,6 +7,9 @@
 
 enum { CREW_MAX = 8 };
 
+/* Ranks meet after so long. */
+#define CREW_ROUND_SECONDS 0.25
+
 typedef struct Worker {
     _Alignas(128) int index;
     int64_t operations; /* the work function's own count */

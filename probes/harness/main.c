@@ -66,9 +66,10 @@ static bool start_mpi(int *argc, char ***argv)
     for (char *const *words = first; words; words = job_next_words(words))
         if (probe_of(words)->before_init)
             probe_of(words)->before_init();
+    const char *level = job_text("level", probe_of(first)->thread_multiple ? "multiple" : "plain");
     double began = clock_now();
     CALL(MPI_Init_thread, argc, argv,
-         probe_of(first)->thread_multiple ? MPI_THREAD_MULTIPLE : PLAIN_LEVEL, &granted_level);
+         strcmp(level, "multiple") == 0 ? MPI_THREAD_MULTIPLE : PLAIN_LEVEL, &granted_level);
     watchdog_claim_signals();
     CALL(MPI_Comm_set_errhandler, MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     CALL(MPI_Comm_set_errhandler, MPI_COMM_SELF, MPI_ERRORS_RETURN);

@@ -13,11 +13,19 @@ enum { WORD = sizeof(uint64_t), VECTORS_FROM = 256, WIDEST_FROM = 64 << 10 };
 
 unsigned char *pattern_new(size_t largest)
 {
-    size_t words = (largest + (size_t)PATTERN_WINDOWS * PATTERN_STRIDE) / WORD + 1;
-    uint64_t *pool = process_alloc(words * sizeof *pool);
-    for (size_t i = 0; i < words; i++)
-        pool[i] = (i + 1) * STEP;
-    return (unsigned char *)pool;
+    size_t bytes = largest + (size_t)PATTERN_WINDOWS * PATTERN_STRIDE + WORD;
+    unsigned char *pool = process_alloc(bytes);
+    pattern_fill(pool, 0, bytes);
+    return pool;
+}
+
+void pattern_fill(unsigned char *buffer, size_t window, size_t bytes)
+{
+    uint64_t word = (window / WORD + 1) * STEP;
+    size_t at = 0;
+    for (; at + WORD <= bytes; at += WORD, word += STEP)
+        memcpy(buffer + at, &word, WORD);
+    memcpy(buffer + at, &word, bytes - at);
 }
 
 /* Compilers make poor code of vectors that are wider than the CPU's, so each width has its own. */
@@ -77,6 +85,7 @@ static bool begin_corruption(Record *record, const char *what, int64_t actual, i
     record_text(record, "thread", my_slot->name);
     record_text(record, "call", my_slot->call);
     record_int(record, "iteration", my_slot->iteration);
+    record_int(record, "bytes", my_slot->bytes);
     record_int(record, "peer", peer);
     record_int(record, "expected", expected);
     record_int(record, "actual", actual);
@@ -97,6 +106,23 @@ void pattern_report(const unsigned char *actual, const unsigned char *expected, 
     record_int(&record, "offset", (int64_t)(base + first));
     record_int(&record, "wrong_bytes", wrong);
     log_write(&record);
+}
+
+bool pattern_check(const unsigned char *actual, size_t window, size_t bytes, int peer)
+{
+    if (!pattern_differs(actual, window, bytes))
+        return true;
+    /* A pool as large as the message might not fit beside it. */
+    unsigned char expected[4096];
+    for (size_t at = 0; at < bytes; at += sizeof expected) {
+        size_t part = bytes - at < sizeof expected ? bytes - at : sizeof expected;
+        pattern_fill(expected, window + at, part);
+        if (memcmp(actual + at, expected, part) != 0) {
+            pattern_report(actual + at, expected, part, at, peer);
+            break;
+        }
+    }
+    return false;
 }
 
 void pattern_report_number(const char *what, int64_t actual, int64_t expected, int peer)

@@ -73,7 +73,7 @@ void pauses_watch(double seconds)
     }
 }
 
-double pauses_time_asleep(void)
+double pauses_time_queued(void)
 {
     static int fd = -2;
     if (fd == -2)
@@ -83,7 +83,13 @@ double pauses_time_asleep(void)
     if (pread(fd, text, sizeof text - 1, 0) <= 0)
         return 0;
     strtod(text, &queued);
-    return clock_now() - clock_read(CLOCK_THREAD_CPUTIME_ID) - strtod(queued, NULL) * 1e-9;
+    return strtod(queued, NULL) * 1e-9;
+}
+
+double pauses_time_asleep(void)
+{
+    double queued = pauses_time_queued();
+    return queued > 0 ? clock_now() - clock_read(CLOCK_THREAD_CPUTIME_ID) - queued : 0;
 }
 
 void pauses_log(double seconds)

@@ -8,6 +8,9 @@ void pauses_watch(double seconds);
 /* Seconds so far in which the calling thread was neither on a CPU nor waiting for one. */
 double pauses_time_asleep(void);
 
+/* Seconds so far in which it was waiting for a CPU. */
+double pauses_time_queued(void);
+
 /* A pause that has just ended. Only the longest are kept. */
 void pauses_note(double seconds);
 

@@ -17,11 +17,11 @@ double world_clock_now(void)
 static void tell_time(int child)
 {
     for (int trip = 0; trip < TRIPS; trip++) {
-        CALL_WITH(child, 0, MPI_Recv, NULL, 0, MPI_BYTE, child, TAG_CLOCK, MPI_COMM_WORLD,
+        CALL_WITH(child, 0, MPI_Recv, NULL, 0, MPI_BYTE, child, TAG_CLOCK, harness_comm,
                   MPI_STATUS_IGNORE);
         double answer[] = {world_clock_now(), error_bound};
         CALL_WITH(child, sizeof answer, MPI_Send, answer, 2, MPI_DOUBLE, child, TAG_CLOCK,
-                  MPI_COMM_WORLD);
+                  harness_comm);
     }
 }
 
@@ -32,9 +32,9 @@ static void ask_time(int parent)
     for (int trip = 0; trip < TRIPS; trip++) {
         double answer[2];
         double asked = clock_now();
-        CALL_WITH(parent, 0, MPI_Send, NULL, 0, MPI_BYTE, parent, TAG_CLOCK, MPI_COMM_WORLD);
+        CALL_WITH(parent, 0, MPI_Send, NULL, 0, MPI_BYTE, parent, TAG_CLOCK, harness_comm);
         CALL_WITH(parent, sizeof answer, MPI_Recv, answer, 2, MPI_DOUBLE, parent, TAG_CLOCK,
-                  MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+                  harness_comm, MPI_STATUS_IGNORE);
         double half = (clock_now() - asked) / 2;
         if (half + answer[1] < error_bound) {
             error_bound = half + answer[1];

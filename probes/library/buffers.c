@@ -123,6 +123,17 @@ Number buffer_wanted(const Buffer *buffer, long place)
     return element_load(script.values.element, buffer->wanted + bytes_of(buffer_lead() + place));
 }
 
+/* The reproducer's index counts the guard elements too, which would mislead in a sentence. */
+static void name_element(const Buffer *buffer, long index)
+{
+    char *name = script.verdict.element;
+    if (index < buffer_lead() || index >= buffer->length - GUARD)
+        append(name, NAME_TEXT, "an element %s %s", index < buffer_lead() ? "before" : "past",
+               buffer->name);
+    else
+        append(name, NAME_TEXT, "element %ld of %s", index - buffer_lead(), buffer->name);
+}
+
 /* By value, since padding and the sign of zero may differ. Returns whether it is right. */
 static bool check_element(const Buffer *buffer, long index)
 {
@@ -141,6 +152,7 @@ static bool check_element(const Buffer *buffer, long index)
                : element->parts[1].kind ? ".v"
                                         : "");
         script_wrong(expression, &element->parts[i], is, ought);
+        name_element(buffer, index);
         return false;
     }
     return true;

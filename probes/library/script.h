@@ -16,6 +16,7 @@ typedef struct {
     int check;          /* the number of the statement that did */
     char at[NAME_TEXT]; /* the function that failed, or "" for the case's own */
     char expression[NAME_TEXT];
+    char element[NAME_TEXT]; /* the same for people, where it is in a buffer */
     char expected[LITERAL_TEXT];
     char actual[2 * LITERAL_TEXT]; /* or the library's words for an error */
 } Verdict;

@@ -278,7 +278,8 @@ static void describe_symptom(const Verdict *verdict, char text[CASE_TEXT])
     *text = '\0';
     if (verdict->symptom == WRONG)
         append(text, CASE_TEXT, "gives a wrong result: on rank %d, %s is %s where it must be %s",
-               verdict->rank, verdict->expression, verdict->actual, verdict->expected);
+               verdict->rank, *verdict->element ? verdict->element : verdict->expression,
+               verdict->actual, verdict->expected);
     else
         append(text, CASE_TEXT, "%s",
                verdict->symptom == REFUSED ? "fails"

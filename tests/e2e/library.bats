@@ -29,10 +29,10 @@ has_fault() {
     [ -z "$(find "$OUT" -name files -o -name journal)" ]
 }
 
-@test "an io_dir that cannot be used is not checked, and no fault" {
+@test "an io_dir that cannot be used makes the run unknown, and blames no node" {
     configure 'io_dir = /no/such/place'
-    run -0 mpidiag run --probes io --ranks-per-node 2 --config "$CONF" --out "$OUT"
-    summary_has 'any(.not_checked[]; test("cannot write to io_dir"))'
+    run -3 mpidiag run --probes io --ranks-per-node 2 --config "$CONF" --out "$OUT"
+    only_problem incomplete '.hosts == [] and (.summary | test("cannot write to io_dir"))'
 }
 
 @test "a spoilt call gets a reproducer and a cure, can be muted alone, and shows in diff and the bundle" {
@@ -149,11 +149,4 @@ END
     pretend_another_build
     run nightly
     [ -e "$OUT/library" ] && [[ $output != *init-early_message-crash* ]]
-}
-
-@test "io in a directory that is not there is unknown" {
-    OUT=$BATS_TEST_TMPDIR/run
-    printf '[library]\nio_dir = /no/such/place\n' >"$BATS_TEST_TMPDIR/conf"
-    run -3 mpidiag run --probes io --config "$BATS_TEST_TMPDIR/conf" --out "$OUT"
-    only_problem incomplete '.summary | test("/no/such/place")'
 }

@@ -85,6 +85,9 @@ def main():
     random.seed(1)
     shutil.copytree(options.source, options.target,
                     ignore=shutil.ignore_patterns("steps", "summary.json", "report.*"))
+    end = json.loads((options.source / "end.json").read_text())
+    end.pop("last_step", None)  # only the planned steps are copied
+    (options.target / "end.json").write_text(json.dumps(end))
     plan = json.loads((options.source / "plan.json").read_text())
     for step in plan["steps"]:
         name = f"steps/{step['id']:03}-{step['probe']}"
