@@ -77,6 +77,7 @@ typedef struct {
 typedef struct {
     int senders;
     bool blocking;
+    bool large;
     bool between_nodes;
     bool blocked;
     bool aborted;

@@ -18,6 +18,7 @@
 #include <string.h>
 
 #define WATCH_SECONDS 1.5
+#define GRACE_FROM_SECONDS 5.0
 
 /* Of each cycle. */
 #define PATTERNS_SHARE 0.3
@@ -25,7 +26,7 @@
 #define SIZES_SHARE 0.15
 #define LATENCY_SHARE 0.03
 
-enum { FIRST_RUN = 10000, MIN_SAMPLES = 16, MAX_SAMPLES = 120, LEAK_SAMPLES = 8 };
+enum { FIRST_RUN = 10000, MIN_SAMPLES = 16, MAX_SAMPLES = 120, LEAST_SAMPLES = 8 };
 enum { TIME_EVERY = 61, MAX_LEAD = 100000, TAG_RESUMED = 1, TIMED_LARGE_BYTES = 1 << 20 };
 enum { BLOCK = 40, BLOCK_STRIDE = 64, GUARD_BYTES = 64, GUARD = 0xa5 };
 
@@ -210,7 +211,7 @@ static double sample_period(void)
 
 static double cycle_seconds(void)
 {
-    return fmin(sample_period(), 2.5);
+    return fmin(sample_period() / 2, 2.5);
 }
 
 static void run_slice(int index, bool first_cycle)
@@ -359,7 +360,9 @@ static void keep_soaking(void)
             log_sample();
             samples++;
         }
-        if (over && (!soak.growing || samples >= LEAK_SAMPLES))
+        /* A soak that has slowed down has few samples, just where they are needed. */
+        bool has_grace = job.duration >= GRACE_FROM_SECONDS && soak.elapsed < 1.5 * job.duration;
+        if (over && (samples >= LEAST_SAMPLES || !(soak.growing || has_grace)))
             return;
     }
 }

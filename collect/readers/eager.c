@@ -224,6 +224,7 @@ static void take_floods(const Intake *intake)
             continue;
         Flood flood = {.senders = get_int_or(record, "senders", 1),
                        .blocking = get_flag(record, "blocking"),
+                       .large = get_flag(record, "large"),
                        .between_nodes = get_flag(record, "between_nodes"),
                        .blocked = get_flag(record, "blocked"),
                        .messages = get_number(record, "messages"),

@@ -32,6 +32,9 @@ static const char *say_setting(const Run *run, Finding *finding, const EagerResu
                                Route route)
 {
     double tried = result->setting ? limit_when_tried(run, result->setting, route) : NAN;
+    if (isnan(tried) && result->configured > 0)
+        finding_detail(finding, "%s is %.0f; changing it was not tried.", result->setting,
+                       result->configured);
     if (isnan(tried) || tried == result->smallest[LIMIT_SEND].bytes)
         return "";
     put_text(finding->evidence, "setting", result->setting);

@@ -10,8 +10,8 @@ enum { NOTABLE_GROWTH = 1 << 20 };
 
 static const char *say_kind(const Flood *flood)
 {
-    return say("%s from %d sender%s", flood->blocking ? "MPI_Send" : "MPI_Isend", flood->senders,
-               plural(flood->senders));
+    return say("%s%s from %d sender%s", flood->large ? "Large " : "",
+               flood->blocking ? "MPI_Send" : "MPI_Isend", flood->senders, plural(flood->senders));
 }
 
 static void state_floods(Diagnosis *diagnosis, const Step *step, const Step *control)
@@ -60,12 +60,12 @@ static void report_fault(Diagnosis *diagnosis, const Step *step, const Step *con
     const Fault *fault = items_begin(control->faults);
     Finding *finding = diagnosis_add(diagnosis, CODE_LIBRARY_FAULT, SEVERITY_WARN, step);
     if (fault)
-        finding->summary = say(
-            "After a flood of small messages, %s found %s at message %" G_GINT64_FORMAT
-            ": expected %" G_GINT64_FORMAT ", got %" G_GINT64_FORMAT ".",
-            say_rank(fault->rank), fault->what, fault->iteration, fault->expected, fault->actual);
+        finding->summary = say("After a flood of messages, %s found %s at message %" G_GINT64_FORMAT
+                               ": expected %" G_GINT64_FORMAT ", got %" G_GINT64_FORMAT ".",
+                               say_rank(fault->rank), fault->what, fault->iteration,
+                               fault->expected, fault->actual);
     else
-        finding->summary = say("A receiver that takes in a flood of small messages %s.",
+        finding->summary = say("A receiver that takes in a flood of messages %s.",
                                control->outcome == OUTCOME_HANG ? "hangs" : "crashes");
     if (failures == 1)
         finding_detail(finding, "It failed once.");

@@ -79,7 +79,7 @@ void sizes_run(double seconds)
         largest = bytes > largest ? bytes : largest;
 
         /* The next takes twice as long, and must look neither like a hang nor like the soak. */
-        bool has_time = 2 * took < fmin(job.stall / 8, job.duration / 8);
+        bool has_time = 2 * took < fmin(job.stall / 8, job.duration / 12);
         if (++power > LARGEST_POWER - 1 || ldexp(1, power) > most_bytes || !has_time) {
             power = 0;
             pass++;

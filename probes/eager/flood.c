@@ -12,16 +12,18 @@
 #define SHARE_OF_DURATION 0.04
 #define MESSAGES_PER_SECOND_OF_DURATION 125e3
 #define MOST_MESSAGES 1e6
+#define SHARE_OF_LARGE 0.004
 
 enum { TAG_STOP, TAG_DONE, TAG_TOTAL };
 
 /* Senders look up from their work after so many messages. */
-enum { CHUNK = 128, DATA_TAGS = 32003, TAG_LAST = DATA_TAGS, TAG_ABSENT, MOST_BYTES = 200 };
+enum { CHUNK = 128, DATA_TAGS = 32003, TAG_LAST = DATA_TAGS, TAG_ABSENT, MOST_BYTES = 80000 };
 
 typedef struct {
     int first_sender;
     int senders;
     bool blocking;
+    bool large; /* past most eager limits */
 } Flood;
 
 /* What a sender tells at the end. */
@@ -35,9 +37,12 @@ static MPI_Comm control;
 static unsigned char *pool;
 static _Atomic int64_t sent_so_far;
 
-static int bytes_of(int64_t number)
+static int bytes_of(const Flood *flood, int64_t number)
 {
-    return number % 64 == 63 ? MOST_BYTES : 8 + (int)(number % 3);
+    if (flood->large)
+        return MOST_BYTES -
+               (int)(pattern_mix((uint64_t)number / 512) % 3) * (MOST_BYTES / 2 - 4500);
+    return number % 64 == 63 ? 200 : 8 + (int)(number % 3);
 }
 
 static double allowed_seconds(void)
@@ -55,7 +60,7 @@ static bool has_arrived(int source, int tag, MPI_Comm comm)
 static void send_one(const Flood *flood, int64_t number, MPI_Request *request)
 {
     const unsigned char *payload = pool + pattern_window((uint64_t)number);
-    int bytes = bytes_of(number);
+    int bytes = bytes_of(flood, number);
     int tag = (int)(number % DATA_TAGS);
     if (flood->blocking)
         CALL_WITH(0, bytes, MPI_Send, payload, bytes, MPI_BYTE, 0, tag, data);
@@ -66,6 +71,7 @@ static void send_one(const Flood *flood, int64_t number, MPI_Request *request)
 static void send_flood(const Flood *flood)
 {
     double wanted = fmin(MESSAGES_PER_SECOND_OF_DURATION * job.duration, MOST_MESSAGES);
+    wanted *= flood->large ? SHARE_OF_LARGE : 1;
     int64_t most = (int64_t)fmin(wanted / flood->senders, job.memory / job.ranks_per_node / 64);
     MPI_Request *requests =
         process_alloc((size_t)(flood->blocking ? 1 : most + CHUNK) * sizeof(MPI_Request));
@@ -90,7 +96,7 @@ static void send_flood(const Flood *flood)
     progress_phase_again(STRESS_FLOOD "taking it in", false);
     CALL_WITH(0, 0, MPI_Send, NULL, 0, MPI_BYTE, 0, TAG_LAST, data);
     for (int64_t i = 0; !flood->blocking && i < sent; i++)
-        CALL_WITH(0, bytes_of(i), MPI_Wait, &requests[i], MPI_STATUS_IGNORE);
+        CALL_WITH(0, bytes_of(flood, i), MPI_Wait, &requests[i], MPI_STATUS_IGNORE);
     Total total = {(double)sent, (double)(unhindered < 0 ? sent : unhindered)};
     CALL_WITH(0, 0, MPI_Recv, NULL, 0, MPI_BYTE, 0, TAG_TOTAL, control, MPI_STATUS_IGNORE);
     CALL_WITH(0, sizeof total, MPI_Send, &total, sizeof total, MPI_BYTE, 0, TAG_TOTAL, control);
@@ -133,23 +139,23 @@ static int fall_behind(const Flood *flood, int64_t memory_limit)
 }
 
 /* Returns how many came. */
-static int64_t take_in(int sender)
+static int64_t take_in(const Flood *flood, int sender)
 {
     bool in_order = true;
     for (int64_t number = 0;; number++) {
-        unsigned char message[MOST_BYTES + 1];
+        static unsigned char message[MOST_BYTES + 1];
         MPI_Status status;
         int bytes = 0;
         progress_iteration(number + 1);
-        CALL_WITH(sender, bytes_of(number), MPI_Recv, message, sizeof message, MPI_BYTE, sender,
-                  MPI_ANY_TAG, data, &status);
+        CALL_WITH(sender, bytes_of(flood, number), MPI_Recv, message, sizeof message, MPI_BYTE,
+                  sender, MPI_ANY_TAG, data, &status);
         if (status.MPI_TAG == TAG_LAST)
             return number;
         probe_check(MPI_Get_count(&status, MPI_BYTE, &bytes));
         in_order = in_order &&
                    pattern_expect("a message that is lost or out of order, by its tag",
                                   status.MPI_TAG, number % DATA_TAGS, sender) &&
-                   pattern_expect("a wrong length", bytes, bytes_of(number), sender) &&
+                   pattern_expect("a wrong length", bytes, bytes_of(flood, number), sender) &&
                    pattern_check(message, pattern_window((uint64_t)number), (size_t)bytes, sender);
     }
 }
@@ -167,7 +173,7 @@ static void receive_flood(const Flood *flood)
     progress_phase_again(STRESS_FLOOD "taking it in", false);
     int64_t *came = process_alloc((size_t)flood->senders * sizeof *came);
     for (int i = 0; i < flood->senders; i++)
-        came[i] = take_in(flood->first_sender + i);
+        came[i] = take_in(flood, flood->first_sender + i);
     for (; done < flood->senders; done++)
         CALL(MPI_Recv, NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, TAG_DONE, control, MPI_STATUS_IGNORE);
     tell_senders(flood, TAG_TOTAL);
@@ -187,6 +193,7 @@ static void receive_flood(const Flood *flood)
     log_begin(&record, "flood");
     record_int(&record, "senders", flood->senders);
     record_flag(&record, "blocking", flood->blocking);
+    record_flag(&record, "large", flood->large);
     record_flag(&record, "between_nodes",
                 flood->first_sender + flood->senders > job.ranks_per_node);
     record_int(&record, "messages", (int64_t)all.unhindered);
@@ -215,8 +222,12 @@ void flood_run(void)
     CALL(MPI_Comm_dup, MPI_COMM_WORLD, &control);
 
     /* Only the first can tell what a message costs: the others find the memory that it left. */
-    const Flood floods[] = {{last, 1, true}, {last, 1, false}, {1, last, true}, {1, last, false}};
-    for (int i = 0; i < (last > 1 ? 4 : 2); i++) {
+    const Flood floods[] = {{last, 1, true, false},
+                            {last, 1, false, false},
+                            {last, 1, false, true},
+                            {1, last, true, false},
+                            {1, last, false, false}};
+    for (int i = 0; i < (last > 1 ? COUNT_OF(floods) : 3); i++) {
         progress_phase(PHASE_FLOODING, false);
         agree_meet();
         if (job.rank == 0)

@@ -31,7 +31,7 @@ replays() {
     tar -xf "$STORE/runs.tar.xz" slow_adapter
     truncate -s 0 slow_adapter/steps/01?-links/rank-*.jsonl
     run -3 mpidiag report slow_adapter
-    [ "$(findings slow_adapter)" = log-damaged ]
+    [ "$(findings slow_adapter)" = 'incomplete n4; log-damaged' ]
 }
 
 @test "a cut, empty or missing log of a step that ended well blames no node" {
@@ -64,7 +64,7 @@ replays() {
     for ending in true 'rm slow_adapter/end.json'; do
         $ending
         run -3 mpidiag report slow_adapter
-        [[ $(findings slow_adapter) == 'incomplete n3' ]]
+        [[ $(findings slow_adapter) == 'incomplete n4' ]]
         run mpidiag diff whole slow_adapter
         [[ $output == *'0 gone, 1 not tested again'* && $output != better* ]]
     done

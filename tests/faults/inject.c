@@ -1,6 +1,7 @@
 /* A PMPI library that breaks MPI on request, for tests only.
  *
- *   FAULT       hang, spin, segv, abort, kill, stop, exit, error, slow, leak, flip, flip-sent:
+ *   FAULT       hang, spin, segv, abort, kill, stop, exit, error, slow, leak, flip, flip-sent,
+ *               leak-descriptors (in every FAULT_AT-th call):
  *               what happens in FAULT_CALL. Or lie and refuse, about the thread level;
  *               other-winner, in the FAULT_AT-th Ibcast; drop-delete, of attribute callbacks;
  *               no-cma and no-perf, which refuse process_vm_readv and perf_event_open;
@@ -56,6 +57,8 @@ static bool strike(const char *call)
         usleep(5000);
     if (count >= at && fault_is("leak"))
         leak();
+    if (count % at == 0 && fault_is("leak-descriptors"))
+        dup(STDERR_FILENO);
     if (count != at)
         return false;
     if (fault_is("hang"))

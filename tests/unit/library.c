@@ -68,7 +68,7 @@ TEST(a_thread_rate_is_noted_only_where_it_collapses)
 {
     g_autoptr(Run) run = run_on("n1");
     Step *step = add_step(run, PROBE_THREADS, "n1", 2);
-    step->results.threads = (ThreadsResult){true, true, 0.4};
+    step->results.threads = (ThreadsResult){.measured = true, .parallel = true, .rate_ratio = 0.4};
     assert_notes(run, "");
     step->results.threads.rate_ratio = 0.02;
     assert_notes(run, "thread-rate");
