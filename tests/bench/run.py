@@ -75,6 +75,11 @@ def bench_bcast():
     for label, size, target in ("8 B", 8, "0.8"), ("1 MiB", 1 << 20, "0.9"):
         ours, bare = in_turns(5, lambda: checked_rate(f"{label}, fixed root"), lambda: float(output(*MPIRUN, BARE, "bcast", str(size))))
         show(f"Checked Bcast, {label}, against a bare loop", ours, bare, "/s", f"at least {target}")
+    def ageing_rate():
+        return step_of("bcast", "--duration", "3")["metrics"]["aged"][0]["calls_per_s"]
+
+    ours, bare = in_turns(5, ageing_rate, lambda: float(output(*MPIRUN, BARE, "bcast", "4")))
+    show("Ageing by MPI_Bcast, against a bare loop", ours, bare, "/s", "at least 0.9")
     if osu("osu_bcast"):
         def seconds(calls):
             return cost(*MPIRUN, osu("osu_bcast"), "-c", "-m", f"{size}:{size}", "-x", "0", "-i", str(calls))[0]

@@ -76,7 +76,7 @@ note() { summary_has "any(.findings[]; .code == \"$1\" and .severity == \"info\"
     OUT=$LAB_DIR/home/run
     submit --probes bcast --ranks-per-node 1 --duration 8 >"$LAB_DIR/printed" &
     eventually sh -c "grep -q '\"elapsed\":[3-9]' $OUT/steps/001-bcast/rank-0.jsonl"
-    throttle n3 200mbit
+    throttle n3 400mbit
     wait $! || true
     cat "$LAB_DIR/printed"
     summary_has 'any(.findings[]; .code == "slows-down" and .hosts == ["n3"] and .evidence.shape == "step")'
