@@ -44,7 +44,7 @@ typedef struct {
     ProbeId probe;
     GPtrArray *nodes; /* Node */
     const char *what; /* "The speed of n3 looked low" */
-    bool gross; /* noise would hardly explain it */
+    bool gross;       /* noise would hardly explain it */
 } Doubt;
 
 typedef struct Standing {

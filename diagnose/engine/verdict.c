@@ -93,7 +93,8 @@ static void withhold_unconnected(const Diagnosis *diagnosis)
                            "it exchanged no data with any node.");
 }
 
-/* The nodes of the steps in which it showed. Without any, or if it is everywhere, all nodes; for a site's check, those on which it ran. */
+/* The nodes of the steps in which it showed. Without any, or if it is everywhere, all nodes; for a
+ * site's check, those on which it ran. */
 static GPtrArray *list_reached(const Run *run, const Finding *finding)
 {
     if (!finding->check && (finding->place.kind == PLACE_EVERYWHERE || !finding->steps->len))

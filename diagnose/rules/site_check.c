@@ -37,7 +37,9 @@ static Finding *add_finding(Diagnosis *diagnosis, const char *check, GPtrArray *
                                      run_step(run, node_check(first, check)->step));
     if (nodes->len == tried && tried > 1) {
         finding->place.kind = PLACE_EVERYWHERE;
-        finding_detail(finding, "That is every node that it ran on, so look at the check and at what they share.");
+        finding_detail(
+            finding,
+            "That is every node that it ran on, so look at the check and at what they share.");
     } else {
         finding_locate_nodes(finding, nodes);
     }
