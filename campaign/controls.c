@@ -26,12 +26,15 @@ static void run_control(Driver *driver, const Step *parent, const char *argument
         json_decref(driver_run_step(driver, step, caption));
 }
 
-/* The one with the most ranks, if all steps of the probe passed. */
+/* The one with the most ranks. After any fault, a control would only meet that again. */
 static const Step *choose_parent(const Run *run, ProbeId probe)
 {
     const Step *chosen = NULL;
+    FOR_EACH (const Step, step, run->steps)
+        if (step->faults->len)
+            return NULL;
     FOR_EACH_PLANNED (step, run, probe) {
-        if (step->outcome != OUTCOME_COMPLETE || step->faults->len)
+        if (step->outcome != OUTCOME_COMPLETE)
             return NULL;
         if (!chosen || step->rank_count > chosen->rank_count)
             chosen = step;

@@ -115,10 +115,7 @@ static bool is_decided(const Driver *driver, const Diagnosis *diagnosis)
 {
     g_autoptr(GPtrArray) untried = list_hosts(driver, diagnosis->result, FITNESS_UNTRIED);
     g_autoptr(GPtrArray) suspect = list_hosts(driver, diagnosis->result, FITNESS_SUSPECT);
-    bool in_doubt = false;
-    FOR_EACH (const NodeVerdict, verdict, diagnosis->result->nodes)
-        in_doubt |= verdict->in_doubt;
-    return !untried->len && !suspect->len && !in_doubt;
+    return !untried->len && !suspect->len && !diagnosis->doubts->len;
 }
 
 static Run *test_links(Driver *driver, const GPtrArray *absent)

@@ -60,7 +60,7 @@ static int dispatch(char **argv, GError **error)
 static void on_abort(int number)
 {
     static const char message[] = "mpidiag: out of memory; give it more, or a smaller input\n";
-    if (errno == ENOMEM) {
+    if (errno == ENOMEM) { /* NOLINT(bugprone-signal-handler,cert-sig30-c): it is only read */
         (void)!write(STDERR_FILENO, message, sizeof message - 1);
         _exit(EXIT_UNKNOWN);
     }

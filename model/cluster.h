@@ -35,6 +35,7 @@ typedef struct {
     const char *rail; /* that its tests were kept to, or NULL */
     Path paths[TRANSPORTS];
     int crowded_retests; /* of either direction, in which other work took the sender's CPU */
+    int delayed_retests; /* and in which it took even a part */
     Speed speeds[PAIR_SPEEDS];
     bool tcp;            /* MPI used it */
     bool rdma;           /* RDMA ports counted its data */

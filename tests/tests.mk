@@ -17,7 +17,7 @@ export MESSAGE_SAMPLES ?= ../shared/messages
 test-tools: all $(FAULT_LIBRARIES) $(TEST_PROGRAMS)
 unit-programs: $(UNIT_TESTS)
 
-# TESTS may name some of the files in tests/e2e. LONG=1 adds the long tests.
+# TESTS may name some of the files in tests/e2e. SLOW=1 runs the slow tests instead, and LONG=1 all.
 test: test-tools unit-programs
 	+@tests/run $(BUILD) $(TESTS)
 

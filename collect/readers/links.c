@@ -11,6 +11,9 @@
 /* A rank that waited for a CPU for more of its time measured the load, and not the link. */
 #define CROWDED_SHARE 0.6
 
+/* Far less waiting than that is enough to spoil a latency. */
+#define DELAYED_SHARE 0.25
+
 static void measure_path(const Intake *intake, bool within)
 {
     const Step *step = intake->step;
@@ -58,6 +61,7 @@ static void take_measurement(const Intake *intake, const Value *record)
               get_number(record, "mb_per_s"), step->alone);
     if (sender == pair->a)
         speed_add(&pair->speeds[PAIR_TRIPS], 1 / get_number(record, "latency_us"), step->alone);
+    pair->delayed_retests += step->alone && get_number(record, "queued_share") > DELAYED_SHARE;
     if (step->alone && get_number(record, "queued_share") > CROWDED_SHARE)
         pair->crowded_retests++;
     pair->tcp |= get_flag(record, "tcp");

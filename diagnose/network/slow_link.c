@@ -32,10 +32,15 @@ static double ethernet_rate(const Pair *pair, const Node *node)
 }
 
 /* Peers are measured under the same load, but the history was not. */
-static bool was_crowded(const Pair *pair)
+static bool was_mostly(const Pair *pair, int count)
 {
     int retests = pair->speeds[PAIR_OUT].retests + pair->speeds[PAIR_BACK].retests;
-    return 2 * pair->crowded_retests >= MAX(retests, 1);
+    return 2 * count >= MAX(retests, 1);
+}
+
+static bool was_crowded(const Pair *pair)
+{
+    return was_mostly(pair, pair->crowded_retests);
 }
 
 /* A link may be as slow as the slower of its nodes; its kind stands in for nodes without history.
@@ -56,8 +61,10 @@ static Expectation recorded_history(const Run *run, const Pair *pair, bool laten
 static Expectation history_of(const Run *run, const Pair *pair, bool latency)
 {
     Expectation history = recorded_history(run, pair, latency);
-    if (was_crowded(pair))
-        history.floor *= latency ? 0 : LEAST_SHARE_UNDER_LOAD;
+    if (latency && was_mostly(pair, MAX(pair->delayed_retests, pair->crowded_retests)))
+        history.floor = 0;
+    else if (was_crowded(pair))
+        history.floor *= LEAST_SHARE_UNDER_LOAD;
     return history;
 }
 

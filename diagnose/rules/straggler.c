@@ -141,6 +141,7 @@ static void judge(Diagnosis *diagnosis, LatenessKind kind)
         report(diagnosis, proven, records, kind);
     if (pending->len) {
         const Lateness *late = &records[((const Node *)pending->pdata[0])->index].first;
+        g_assert(late->step);
         ask_for_retest(diagnosis, pending, records, kind);
         diagnosis_doubt(diagnosis,
                         (Doubt){late->step->probe->id, g_ptr_array_ref(pending),

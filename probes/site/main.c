@@ -40,7 +40,8 @@ static void record_metrics(Record *record, char *output)
 /* Its lines, with NULL after the last. The checks themselves do not get the variable. */
 static char **take_lines(const char *variable, int *count)
 {
-    char *text = strdup(getenv(variable) ? getenv(variable) : "");
+    const char *given = getenv(variable);
+    char *text = strdup(given ? given : "");
     char **lines = process_alloc((text ? strlen(text) + 1 : 1) * sizeof *lines);
     unsetenv(variable);
     for (*count = 0; text && *text; ++*count)

@@ -227,7 +227,7 @@ static void receive_waiting(Round *round, int index, ReceiveMode mode)
 {
     int bytes = round->bytes[index];
     int found = 0;
-    MPI_Status status;
+    MPI_Status status = {0};
     MPI_Message matched = MPI_MESSAGE_NULL;
     progress_call(mode == TO_IPROBE ? "MPI_Iprobe" : "MPI_Improbe", way.world_peer, bytes);
     while (mode == TO_IPROBE && !found) {
@@ -317,10 +317,10 @@ static void complete(Round *round)
         complete_all(round, how);
     for (int first = 0; first < REQUESTS; first++) {
         while (round->pending[first]) {
-            int indices[REQUESTS];
+            int indices[REQUESTS] = {0};
             int count = complete_some(round, how, first, indices);
             if (count < 0 || count > REQUESTS)
-                take_completion(round, -1, NULL);
+                take_completion(round, -1, round->statuses);
             for (int i = 0; i < count; i++)
                 take_completion(round, indices[i], &round->statuses[i]);
             if (count)

@@ -65,6 +65,7 @@ maintenance() {
     [ "$(runs)" = "$before" ]
 }
 
+# bats test_tags=slow
 @test "a slow node beside one good one stays drained, and so do nodes that are all slow" {
     lab_up 3
     drain 'n[1-3]' firmware
@@ -95,6 +96,7 @@ maintenance() {
     [[ $(statuses) != *pass* ]]
 }
 
+# bats test_tags=slow
 @test "two partitions, a MAINT reservation, three drained nodes and two faults, across 8 kills" {
     lab_up 8
     two_partitions 'n[1-5]' 'n[6-8]'
@@ -119,6 +121,7 @@ maintenance() {
     [ "$(lab root squeue -h -u lab -t pending | wc -l)" = 2 ]
 }
 
+# bats test_tags=slow
 @test "one certify --release with the default sweep leaves exactly the bad nodes drained" {
     lab_up 8
     two_partitions 'n[1-4]' 'n[5-8]'
@@ -133,6 +136,7 @@ maintenance() {
     [ -z "$(find "$LAB_DIR/home" -name 'landed-*')" ]
 }
 
+# bats test_tags=slow
 @test "groups keep to the partition's limit, and a bridge finds what lies between them" {
     lab_up 7
     lab root scontrol update partition=debug maxnodes=4

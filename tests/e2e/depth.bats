@@ -7,7 +7,7 @@ CONF=$BATS_TEST_TMPDIR/conf
 
 setup() {
     OUT=$BATS_TEST_TMPDIR/run
-    INJECT=$BUILD/tests/faults/inject.so
+    export INJECT=$BUILD/tests/faults/inject.so
     printf '[library]\nsearch_time = 0\n' >"$CONF"
 }
 
@@ -71,6 +71,7 @@ note() { summary_has "any(.findings[]; .code == \"$1\" and .severity == \"info\"
     only_problem library-fault '.summary | test("MPI_Win_create between nodes fails once")'
 }
 
+# bats test_tags=slow
 @test "a node whose link collapses in the middle of a soak is named" {
     lab_up 4
     OUT=$LAB_DIR/home/run

@@ -8,7 +8,7 @@ RUNS=$BATS_FILE_TMPDIR
 setup_file() {
     local hostile
     mpidiag run --duration 0.3 --out "$RUNS/healthy" >/dev/null 2>&1
-    with_fault FAULT=hang FAULT_RANK=1 FAULT_AT=9000 FAULT_PROBE=bcast \
+    with_fault FAULT=hang FAULT_RANK=1 FAULT_AT=60000 FAULT_PROBE=bcast \
         mpidiag run --probes node,eager,bcast --stall 1 --config "$NO_RETESTS" --out "$RUNS/failed" >/dev/null 2>&1 || true
     "$ROOT/tests/scale/multiply.py" "$RUNS/healthy" "$RUNS/large" --nodes 1000 --slow-node 333
     # shellcheck disable=SC2016
@@ -112,7 +112,7 @@ render() {
     run -0 mpidiag diff "$RUNS/healthy" "$OUT" --format json
     jq -e '.findings.new[0].code == "slow-transport" and any(.changes[]; .name == "OMPI_MCA_btl" and .after == "tcp,self")
         and any(.figures[]; .metric == "intra_node_bytes" and .after == 65480)
-        and any(.figures[]; .metric == "p50_us" and .direction == "worse")' <<<"$output"
+        and any(.figures[]; .metric == "latency_us" and .direction == "worse")' <<<"$output"
     run -0 mpidiag diff "$OUT" "$RUNS/healthy"
     [[ $output == *'that are gone:'*slow-transport*'better: bcast'* ]]
 }

@@ -27,7 +27,7 @@ load helpers
 @test "above a rank count, the ranks of a node share one log" {
     printf '[limits]\nlog_per_node_above = 1\n' >"$BATS_TEST_TMPDIR/conf"
     run -0 mpidiag run --probes eager,bcast --duration 0.2 --config "$BATS_TEST_TMPDIR/conf" --out "$OUT"
-    [ "$(find "$OUT" -name '*.jsonl' | wc -l)" = 2 ]
+    [ "$(find "$OUT"/steps/00[12]-* -name '*.jsonl' | wc -l)" = 2 ]
     summary_has '.steps[0].metrics.intra_node_bytes == 4040'
 }
 

@@ -42,6 +42,7 @@ is_idle() { [ "$(lab run sinfo -h -n "$1" -o %t)" = idle ]; }
     "$ROOT/tests/e2e/validate.py" "$ROOT/docs/schemas/summary.schema.json" "$OUT/summary.json"
 }
 
+# bats test_tags=slow
 @test "a lower eager limit is reminded of until it is accepted; old healthy logs are pruned" {
     lab_up 2
     configure 'remind_days = 0' 'keep_logs_days = 0'
@@ -75,6 +76,7 @@ is_idle() { [ "$(lab run sinfo -h -n "$1" -o %t)" = idle ]; }
     only_problem file-system '.hosts == ["n1"]'
 }
 
+# bats test_tags=slow
 @test "jobs that are cancelled, or lose their first node, each give the night a verdict" {
     lab_up 2
     configure

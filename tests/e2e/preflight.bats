@@ -52,6 +52,7 @@ answered() { [ "$(cat "$LAB_DIR/home/answer")" = "$1" ]; }
     [ -z "$(find "$LAB_DIR/home" -name 'mpidiag-*')" ]
 }
 
+# bats test_tags=slow
 @test "with a dead, a cut-off or a throttled node, the job runs on the other three" {
     for fault in 'lab kill n3' 'lab freeze n3' 'filter n3 "ip saddr { 10.77.0.1, 10.77.0.2, 10.77.0.4 } drop"' 'throttle n3 200mbit'; do
         lab_up 4

@@ -5,6 +5,7 @@ load nightly
 
 reasons() { lab run sinfo -h -N -t drain -o '%N %E' | cut -d, -f1 | xargs -d '\n'; }
 
+# bats test_tags=slow
 @test "a cluster that slows as a whole is one regression: told once, and so is its recovery" {
     lab_up 3
     configure 'notify = sh -c "cat >>told"' 'learning_nights = 2'

@@ -83,12 +83,10 @@ static void fuzz_switches(const char *data, size_t size)
         g_file_set_contents(install_path(INSTALL_SHARE, "switches.ini"), data, (gssize)size, NULL));
     g_autoptr(Switches) switches = switches_load(&error);
     g_assert(!switches != !error);
-    g_autoptr(GPtrArray) calls = g_ptr_array_new();
-    g_ptr_array_add(calls, "MPI_Allreduce");
     g_autofree char *text = g_strndup(data, size);
     if (switches) {
         switches_learn(switches, text);
-        g_array_unref(switches_for(switches, "Open MPI", &(Variant){.calls = calls}));
+        g_array_unref(switches_for(switches, "Open MPI", "MPI_Allreduce"));
     }
 }
 

@@ -59,9 +59,10 @@ static void hold(Law *law)
 {
     unsigned first = 1;
     unsigned last = 400;
-    if (getenv("LAW_SEEDS")) {
+    const char *range = getenv("LAW_SEEDS");
+    if (range) {
         char *rest = NULL;
-        first = last = (unsigned)strtoul(getenv("LAW_SEEDS"), &rest, 10);
+        first = last = (unsigned)strtoul(range, &rest, 10);
         last = *rest ? (unsigned)strtoul(rest + 1, NULL, 10) : last;
     }
     const char *broken = "";
