@@ -2,7 +2,7 @@
  *
  * - it came through every step that was planned for it,
  * - it exchanged data with another node, where the run tested links,
- * - the run came to an orderly end, and none of the node's logs is damaged or lost,
+ * - the run came to an orderly end, and no log is damaged or lost,
  * - no finding names it, not even one that another explains,
  * - no suspicion of it is open or too noisy to judge, and
  * - no fault that names nobody could be its doing. The library's and the launcher's never are.

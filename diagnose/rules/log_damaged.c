@@ -15,6 +15,8 @@ void rule_log_damaged(Diagnosis *diagnosis)
     if (!run->damage_count)
         return;
     Finding *finding = diagnosis_add(diagnosis, CODE_LOG_DAMAGED, SEVERITY_UNKNOWN, NULL);
+    /* Nodes are judged by each other, so what is lost of one may have told against any. */
+    finding->place.kind = PLACE_EVERYWHERE;
     finding->summary =
         say("The logs are damaged in %" G_GINT64_FORMAT " place%s, first in %s", run->damage_count,
             plural(run->damage_count), say_damage(&g_array_index(run->damage, Damage, 0)));
@@ -26,9 +28,6 @@ void rule_log_damaged(Diagnosis *diagnosis)
         put_text(entry, "problem", damage->problem);
         if (damage->step)
             finding_add_step(finding, damage->step);
-        /* Damage to the run's own files, or past those listed, may concern any node. */
-        if (!damage->step || run->damage_count > run->damage->len)
-            finding->place.kind = PLACE_EVERYWHERE;
         if (i > 0 && i < SHOWN)
             finding_detail(finding, "%s", say_damage(damage));
     }
