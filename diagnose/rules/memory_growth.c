@@ -6,6 +6,16 @@ static Reading sample_at(const Rank *rank, guint index)
     return g_array_index(rank->memory, Reading, index);
 }
 
+/* A pair runs faster than the sweep did, and may have done its growing before its first sample. */
+static double gain_over_peers(const Step *step, double last)
+{
+    double least = last;
+    FOR_EACH_RANK (rank, step)
+        if (rank->memory)
+            least = MIN(least, sample_at(rank, rank->memory->len - 1).value);
+    return step->kind == STEP_RETEST && step->nodes == 2 ? last - least : 0;
+}
+
 void rule_memory_growth(Diagnosis *diagnosis, const Step *step)
 {
     double budget = diagnosis->run->thresholds.memory_per_node / step->ranks_per_node;
@@ -19,7 +29,9 @@ void rule_memory_growth(Diagnosis *diagnosis, const Step *step)
             continue;
         double last = sample_at(rank, rank->memory->len - 1).value;
         double gained = last - sample_at(rank, 0).value;
-        if (capped ? gained <= POOL_FACTOR * least : readings_steady_growth(rank->memory) <= least)
+        bool grew =
+            capped ? gained > POOL_FACTOR * least : readings_steady_growth(rank->memory) > least;
+        if (!grew && gain_over_peers(step, last) <= POOL_FACTOR * least)
             continue;
         symptom = symptom ? symptom : diagnosis_add_symptom(diagnosis, CODE_MEMORY_GROWTH, step);
         symptom_accuse(diagnosis, symptom, rank, SIGN_FIRM);

@@ -56,7 +56,7 @@ static void state_course(Diagnosis *diagnosis, const Step *step)
     Course course = soak_course(step);
     if (course.shape == COURSE_TOO_SHORT) {
         diagnosis_not_checked(diagnosis, PROBE_BCAST,
-                              "Whether Bcast slows down: the soak had too few samples.");
+                              "Whether Bcast slows down or leaks: the soak had too few samples.");
         return;
     }
     Finding *finding = diagnosis_add(diagnosis, CODE_SOAK, SEVERITY_INFO, step);
