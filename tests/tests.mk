@@ -3,7 +3,9 @@
 TEST_FLAGS = $(filter-out -Wconversion,$(BASE_FLAGS)) -Wno-unused-parameter -Wno-stringop-overflow \
 	-Wno-missing-field-initializers
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
-FAULT_LIBRARIES := $(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/faults/*.c))
+# The defects are written against Open MPI.
+DEFECT_LIBRARIES := $(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/faults/defects_*.c))
+FAULT_LIBRARIES := $(filter-out $(DEFECT_LIBRARIES),$(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/faults/*.c)))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
 
 # A directory of hwloc XML files of real machines, on which the binding rules are tested too.
@@ -18,7 +20,7 @@ test-tools: all $(FAULT_LIBRARIES) $(TEST_PROGRAMS)
 unit-programs: $(UNIT_TESTS)
 
 # TESTS may name some of the files in tests/e2e. SLOW=1 runs the slow tests instead, and LONG=1 all.
-test: test-tools unit-programs
+test: test-tools unit-programs $(DEFECT_LIBRARIES)
 	+@tests/run $(BUILD) $(TESTS)
 
 # OPENMPI5, MPICH5, MVAPICH, INTELMPI, OPENMPI411, OPENMPI503 and MPICH412 may give the prefixes of more libraries.
@@ -29,7 +31,7 @@ spoilt-calls: test-tools
 	@tests/mpis/spoil.sh $(BUILD)
 
 # DEFECTS may name some of those in tests/faults/defects.txt, and RETEST_TIME=0 saves time.
-defects: test-tools
+defects: test-tools $(DEFECT_LIBRARIES)
 	@tests/faults/defects.sh $(BUILD)
 
 # SEEDS may give several seeds, FAULTS some of the names in tests/matrix/faults.sh, and STALL a
