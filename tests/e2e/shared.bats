@@ -9,7 +9,9 @@ PROBES=(--probes 'links,eager,bcast,notify,attrs' --duration 0.2 --stall 1 --con
 
 # For each step in turn, the number of the launch that ran its rank 0.
 launches() {
-    jq -cs 'map(select(.rec == "start").pid) | . as $all | map(. as $pid | $all | index($pid))' "$OUT"/steps/00[1-5]-*/rank-0.jsonl
+    local logs
+    mapfile -t logs < <(jq -r 'select(.kind != "control") | input_filename | sub("step.json$"; "rank-0.jsonl")' "$OUT"/steps/*/step.json)
+    jq -cs 'map(select(.rec == "start").pid) | . as $all | map(. as $pid | $all | index($pid))' "${logs[@]}"
 }
 
 @test "probes that pass run in the same processes, each with its own step, unless that is turned off" {
