@@ -45,6 +45,7 @@ typedef struct {
     GPtrArray *nodes; /* Node */
     const char *what; /* "The speed of n3 looked low" */
     bool gross;       /* noise would hardly explain it */
+    bool lapses;      /* once no retest is due, as load alone can make any latency */
 } Doubt;
 
 typedef struct Standing {

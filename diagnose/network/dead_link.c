@@ -262,9 +262,9 @@ void rule_dead_link(Diagnosis *diagnosis)
             ((Pair *)failure->pair)->reach = failure->pair->paths[TRANSPORT_MPI].reach;
         const Pair *pair = pairs_choose_for_retest(diagnosis, suspect);
         if (pair && run_planned(run, PROBE_LINKS) && pairs_ask_again(diagnosis, pair))
-            diagnosis_doubt(diagnosis,
-                            (Doubt){PROBE_LINKS, nodes_of(pair->a, pair->b),
-                                    say("Plain sockets failed %s", say_suspect(suspect)), true});
+            diagnosis_doubt(diagnosis, (Doubt){PROBE_LINKS, nodes_of(pair->a, pair->b),
+                                               say("Plain sockets failed %s", say_suspect(suspect)),
+                                               .gross = true});
     }
     ask_the_peers(diagnosis, unheard);
     note_blocked_sockets(diagnosis);

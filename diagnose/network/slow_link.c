@@ -458,7 +458,8 @@ static void note_doubts(const Comparison *comparison, const GPtrArray *doubts, b
         first ? say("The %s %s%s looked %s", latency ? "latency" : "speed", say_suspect(first),
                     more ? say(", and in %u more places,", more) : "", latency ? "high" : "low")
               : "";
-    diagnosis_doubt(comparison->diagnosis, (Doubt){PROBE_LINKS, nodes, what, gross});
+    diagnosis_doubt(comparison->diagnosis,
+                    (Doubt){PROBE_LINKS, nodes, what, gross, .lapses = latency});
 }
 
 static void weigh_suspects(const Comparison *comparison)

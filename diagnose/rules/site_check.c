@@ -201,7 +201,7 @@ static void weigh_metric(Diagnosis *diagnosis, const Peers *peers, Shortfall how
                     (Doubt){PROBE_SITE, untried,
                             say("%s on %s looked %s", peers->sample->title, say_nodes(untried),
                                 how == SHORT_MISSING ? "missing" : "low"),
-                            true});
+                            .gross = true});
 }
 
 void rule_site_check(Diagnosis *diagnosis)

@@ -119,8 +119,9 @@ static void note_doubts(Diagnosis *diagnosis, bool gross)
             speed_is_grossly_suspect(speed) == gross)
             g_ptr_array_add(nodes, node);
     }
-    diagnosis_doubt(diagnosis, (Doubt){PROBE_NODE, nodes,
-                                       say("The speed of %s looked low", say_nodes(nodes)), gross});
+    diagnosis_doubt(diagnosis,
+                    (Doubt){PROBE_NODE, nodes, say("The speed of %s looked low", say_nodes(nodes)),
+                            .gross = gross});
 }
 
 void rule_slow_node(Diagnosis *diagnosis)

@@ -135,7 +135,7 @@ static void report_lasting(Diagnosis *diagnosis, const Step *step, const Course 
         finding_locate_nodes(finding, step->members);
     else
         diagnosis_doubt(diagnosis, (Doubt){PROBE_BCAST, hostlist_copy(step->members),
-                                           "What slowed the soak was sought", false});
+                                           "What slowed the soak was sought", .gross = false});
     finding->advice =
         "look at the nodes' temperature and clock rates, and at other traffic on their links.";
 }
@@ -163,9 +163,10 @@ static void judge(Diagnosis *diagnosis, const Step *step)
                        fresh ? "A fresh launch was fast: the library ages, or the cause has passed."
                              : "No retest tells why.");
     else if (is_due)
-        diagnosis_doubt(diagnosis, (Doubt){PROBE_BCAST, hostlist_copy(step->members),
-                                           say("The rate of bcast %s", say_course(&course)),
-                                           course.late < FALLEN_SHARE_IF_SHORT * course.early});
+        diagnosis_doubt(diagnosis,
+                        (Doubt){PROBE_BCAST, hostlist_copy(step->members),
+                                say("The rate of bcast %s", say_course(&course)),
+                                .gross = course.late < FALLEN_SHARE_IF_SHORT * course.early});
 }
 
 void rule_slows_down(Diagnosis *diagnosis)

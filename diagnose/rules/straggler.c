@@ -143,9 +143,9 @@ static void judge(Diagnosis *diagnosis, LatenessKind kind)
         const Lateness *late = &records[((const Node *)pending->pdata[0])->index].first;
         g_assert(late->step);
         ask_for_retest(diagnosis, pending, records, kind);
-        diagnosis_doubt(diagnosis,
-                        (Doubt){late->step->probe->id, g_ptr_array_ref(pending),
-                                say("%s %s", late->node->host, say_lateness(late, kind)), false});
+        diagnosis_doubt(diagnosis, (Doubt){late->step->probe->id, g_ptr_array_ref(pending),
+                                           say("%s %s", late->node->host, say_lateness(late, kind)),
+                                           .gross = false});
     }
     if (cleared->len) {
         const Lateness *late = &records[((const Node *)cleared->pdata[0])->index].first;

@@ -17,7 +17,7 @@ static void doubt_untested_ports(Diagnosis *diagnosis)
         diagnosis_doubt(diagnosis,
                         (Doubt){PROBE_LINKS, nodes,
                                 say("%s on %s is yet to be tested", rail->name, say_nodes(nodes)),
-                                true});
+                                .gross = true});
     }
 }
 
@@ -50,6 +50,8 @@ static void report_doubts(Diagnosis *diagnosis, const char *why)
     Finding *finding = NULL;
     FOR_EACH_ITEM (const Doubt, doubt, diagnosis->doubts) {
         bool is_due = wants_retest(diagnosis, doubt);
+        if (doubt->lapses && !is_due)
+            g_ptr_array_set_size(doubt->nodes, 0);
         if (!doubt->gross && !(is_due && tell_slight)) {
             const char *excuse = is_due ? "had no retest" : "was too noisy to judge";
             diagnosis_not_checked(diagnosis, doubt->probe, say("%s, but %s.", doubt->what, excuse));
