@@ -149,6 +149,7 @@ static void judge(Diagnosis *diagnosis, LatenessKind kind)
     }
     if (cleared->len) {
         const Lateness *late = &records[((const Node *)cleared->pdata[0])->index].first;
+        g_assert(late->step);
         diagnosis_not_checked(diagnosis, late->step->probe->id,
                               say("Whether %s holds up the rest: %s %s, but not in a retest.",
                                   say_nodes(cleared), cleared->len > 1 ? late->node->host : "it",
