@@ -10,6 +10,9 @@ enum { MAX_BATCH = 4096 };
 /* A soak whose memory has grown by so much goes on until it has the samples to tell a leak. */
 enum { LEAK_BYTES = 4 << 20 };
 
+/* So does one whose ranks differ by so much: on a busy node the first cycle has most calls. */
+enum { APART_BYTES = 16 << 20 };
+
 Soak soak;
 
 static double met_at;
@@ -28,8 +31,12 @@ double soak_meet(double took, bool may_be_long)
     double asleep = pauses_time_asleep();
     if (asleep - asleep_before > STALL_SECONDS / 2)
         pauses_note(asleep - asleep_before);
-    double agreed[] = {took, now - soak.began, (double)(soak.rss - soak.first_rss),
-                       may_be_long ? asleep - asleep_before : now - met_at};
+    double agreed[] = {took,
+                       now - soak.began,
+                       (double)(soak.rss - soak.first_rss),
+                       may_be_long ? asleep - asleep_before : now - met_at,
+                       (double)soak.rss,
+                       -(double)soak.rss};
     asleep_before = asleep;
     met_at = now;
     agree_max(agreed, COUNT_OF(agreed), WAIT_BUSY);
@@ -37,7 +44,7 @@ double soak_meet(double took, bool may_be_long)
         met_at = clock_now();
     soak.elapsed = agreed[1];
     soak.memory_capped = agreed[2] > soak.memory;
-    soak.growing = agreed[2] > LEAK_BYTES;
+    soak.growing = agreed[2] > LEAK_BYTES || agreed[4] + agreed[5] > APART_BYTES;
     soak.stalled |= agreed[3] > STALL_SECONDS;
     return agreed[0];
 }
