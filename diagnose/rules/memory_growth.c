@@ -6,14 +6,13 @@ static Reading sample_at(const Rank *rank, guint index)
     return g_array_index(rank->memory, Reading, index);
 }
 
-/* A pair runs faster than the sweep did, and may have done its growing before its first sample. */
-static double gain_over_peers(const Step *step, double last)
+static double least_last_sample(const Step *step)
 {
-    double least = last;
+    double least = G_MAXDOUBLE;
     FOR_EACH_RANK (rank, step)
         if (rank->memory)
             least = MIN(least, sample_at(rank, rank->memory->len - 1).value);
-    return step->kind == STEP_RETEST && step->nodes == 2 ? last - least : 0;
+    return least;
 }
 
 void rule_memory_growth(Diagnosis *diagnosis, const Step *step)
@@ -21,6 +20,9 @@ void rule_memory_growth(Diagnosis *diagnosis, const Step *step)
     double budget = diagnosis->run->thresholds.memory_per_node / step->ranks_per_node;
     bool capped = step->results.bcast.memory_capped;
     double least = diagnosis->run->thresholds.memory_growth;
+    /* A pair runs faster than the sweep did, and may do its growing before its first sample. */
+    bool is_pair = step->kind == STEP_RETEST && step->nodes == 2;
+    double leanest = least_last_sample(step);
     Symptom *symptom = NULL;
     const Rank *worst = NULL;
     double most = 0;
@@ -31,7 +33,8 @@ void rule_memory_growth(Diagnosis *diagnosis, const Step *step)
         double gained = last - sample_at(rank, 0).value;
         bool grew =
             capped ? gained > POOL_FACTOR * least : readings_steady_growth(rank->memory) > least;
-        if (!grew && gain_over_peers(step, last) <= POOL_FACTOR * least)
+        bool outgrew_peers = is_pair && last - leanest > POOL_FACTOR * least;
+        if (!grew && !outgrew_peers)
             continue;
         symptom = symptom ? symptom : diagnosis_add_symptom(diagnosis, CODE_MEMORY_GROWTH, step);
         symptom_accuse(diagnosis, symptom, rank, SIGN_FIRM);
