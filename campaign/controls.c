@@ -62,8 +62,9 @@ static const char *halve_settings(const Step *step)
 
 static void control_eager(Driver *driver, const Step *step, RunReader *read, void *data)
 {
-    if (*halve_settings(step))
-        run_control(driver, step, CONTROL_LIMIT, halve_settings(step), "moving the eager limit");
+    const char *halved = halve_settings(step);
+    if (*halved)
+        run_control(driver, step, CONTROL_LIMIT, halved, "moving the eager limit");
     run_control(driver, step, CONTROL_FLOOD, NULL, "flooding a receiver");
     const Run *run = read(data);
     const Step *last = run->controls->len ? run->controls->pdata[run->controls->len - 1] : NULL;
