@@ -31,22 +31,26 @@ double soak_meet(double took, bool may_be_long)
     double asleep = pauses_time_asleep();
     if (asleep - asleep_before > STALL_SECONDS / 2)
         pauses_note(asleep - asleep_before);
-    double agreed[] = {took,
-                       now - soak.began,
-                       (double)(soak.rss - soak.first_rss),
-                       may_be_long ? asleep - asleep_before : now - met_at,
-                       (double)soak.rss,
-                       -(double)soak.rss};
+    enum { TOOK, ELAPSED, GAINED, HELD_UP, MOST_RSS, MINUS_LEAST_RSS };
+    double agreed[] = {
+        [TOOK] = took,
+        [ELAPSED] = now - soak.began,
+        [GAINED] = (double)(soak.rss - soak.first_rss),
+        [HELD_UP] = may_be_long ? asleep - asleep_before : now - met_at,
+        [MOST_RSS] = (double)soak.rss,
+        [MINUS_LEAST_RSS] = -(double)soak.rss,
+    };
     asleep_before = asleep;
     met_at = now;
     agree_max(agreed, COUNT_OF(agreed), WAIT_BUSY);
     if (may_be_long)
         met_at = clock_now();
-    soak.elapsed = agreed[1];
-    soak.memory_capped = agreed[2] > soak.memory;
-    soak.growing = agreed[2] > LEAK_BYTES || agreed[4] + agreed[5] > APART_BYTES;
-    soak.stalled |= agreed[3] > STALL_SECONDS;
-    return agreed[0];
+    soak.elapsed = agreed[ELAPSED];
+    soak.memory_capped = agreed[GAINED] > soak.memory;
+    soak.growing =
+        agreed[GAINED] > LEAK_BYTES || agreed[MOST_RSS] + agreed[MINUS_LEAST_RSS] > APART_BYTES;
+    soak.stalled |= agreed[HELD_UP] > STALL_SECONDS;
+    return agreed[TOOK];
 }
 
 void soak_end_batch(Pace *pace, double took, int bytes)
